@@ -1,0 +1,13 @@
+corpus:
+  importer: avletters
+  lexicon: lexicon.txt
+noise:  # the corpus has no waveforms to add it to
+  test: []
+  dev: []
+lips:
+  framing: mouth
+systems: [audio, lips, av, av_fixed]
+system:
+  audio:
+    transform:
+      deltas: 0  # the supplied features have them already

@@ -1,0 +1,18 @@
+# shellcheck shell=bash
+# Source this (from bash or zsh) to put wordfuse, steps/ and utils/ on PATH.
+# In a checkout it first makes .venv, unless WORDFUSE_PYTHON names a Python that has wordfuse already.
+
+WORDFUSE_ROOT=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]:-$0}")" >/dev/null && pwd -P)
+
+if [ -z "${WORDFUSE_PYTHON:-}" ] && [ -f "$WORDFUSE_ROOT/pyproject.toml" ]; then
+  bash "$WORDFUSE_ROOT/utils/make_venv.sh" requirements.txt || return
+  wordfuse_python=$WORDFUSE_ROOT/.venv/bin/python
+else
+  wordfuse_python=$(command -v "${WORDFUSE_PYTHON:-python3}") || {
+    echo "error: ${WORDFUSE_PYTHON:-python3} was not found. Set WORDFUSE_PYTHON to a Python that has wordfuse." >&2
+    return 1
+  }
+fi
+
+export PATH="${wordfuse_python%/*}:$WORDFUSE_ROOT/steps:$WORDFUSE_ROOT/utils:$PATH"
+export WORDFUSE_ROOT wordfuse_python

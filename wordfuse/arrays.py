@@ -1,0 +1,37 @@
+"""Arrays with their description, saved as plain data: NAME.json beside NAME.npz."""
+
+import json
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wordfuse.errors import InputError
+from wordfuse.textfiles import read_text, write_json
+
+Array = NDArray[Any]
+
+
+def save_arrays(stem: Path, version: int, description: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
+    write_json(stem.with_suffix(".json"), {"version": version, **description})
+    np.savez(stem.with_suffix(".npz"), allow_pickle=False, **arrays)
+
+
+def load_arrays(stem: Path, version: int) -> tuple[dict[str, Any], dict[str, Array]]:
+    """Read what `save_arrays` wrote. Pickled entries are refused unread."""
+    path = stem.with_suffix(".json")
+    try:
+        description = json.loads(read_text(path))
+        if description["version"] != version:
+            raise InputError(
+                f"{path} has format version {description['version']}, and this wordfuse reads version {version}. "
+                "Upgrade wordfuse."
+            )
+        path = stem.with_suffix(".npz")
+        with np.load(path, allow_pickle=False) as archive:
+            return description, dict(archive)
+    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path} is damaged, or holds more than plain data. Train it again.") from error

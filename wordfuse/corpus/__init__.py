@@ -1,0 +1,1 @@
+"""Corpora on disk: data dirs, archives, audio, video, lexicons and splits."""

@@ -1,0 +1,120 @@
+"""Reading and writing audio, as mono float32 samples between -1 and 1."""
+
+import io
+import re
+import subprocess
+import wave
+from pathlib import Path
+
+import numpy as np
+import soundfile
+import soxr
+
+from wordfuse.arrays import Array
+from wordfuse.corpus.settings import MAX_UTTERANCE_SECONDS
+from wordfuse.corpus.utterance import Clip
+from wordfuse.errors import InputError
+
+FULL_SCALE = 32768
+LOUDEST = (FULL_SCALE - 1) / FULL_SCALE
+QUIET_PEAK = 0.01
+END_TOLERANCE = 0.05  # seconds by which a segment may overshoot its recording
+# Sound inside these is read through FFmpeg; everything else through libsndfile.
+CONTAINERS = {".mp4", ".m4a", ".m4v", ".mov", ".mpg", ".mpeg", ".mkv", ".webm", ".avi", ".aac", ".3gp", ".wma"}
+_UNKNOWN_LENGTH = 0x7F000000  # programs that stream a WAV put a size above this in its header
+
+
+def read_speech(clip: Clip, rate: int) -> Array:
+    """An utterance at `rate`, without its DC offset. A very quiet one is raised, so that 16 bits hold it."""
+    samples = resample(*read_audio(clip, MAX_UTTERANCE_SECONDS), rate)
+    if not len(samples) or samples.min() == samples.max():
+        raise InputError(f"{clip.path} is silent")
+    peak = np.abs(samples - samples.mean()).max()
+    if not QUIET_PEAK <= peak <= LOUDEST:
+        samples = samples * np.float32(0.5 / peak)
+    # A whole number of 16-bit steps, so that a recording without an offset stays exactly as it is.
+    return samples - np.round(samples.mean() * FULL_SCALE) / FULL_SCALE
+
+
+def read_audio(clip: Clip, longest: float) -> tuple[Array, int]:
+    """The mean of the clip's channels, and its rate. A clip of more than `longest` seconds is refused."""
+    if not clip.piped and not Path(clip.path).is_file():
+        raise InputError(f"{clip.path} does not exist")
+    end = min(clip.start + longest + 1, np.inf if clip.end is None else clip.end)
+    contained = not clip.piped and Path(clip.path).suffix.lower() in CONTAINERS
+    channels, rate = _read_container(clip, end) if contained else _read_sound_file(clip, end)
+    seconds = len(channels) / rate
+    if seconds > longest:
+        raise InputError(f"{clip.path} lasts over {longest:g} s, which is the limit; cut it into shorter parts")
+    if clip.end is not None and clip.start + seconds < clip.end - END_TOLERANCE:
+        raise InputError(f"{clip.path} ends before its segment does ({clip.start:g} to {clip.end:g} s)")
+    if not len(channels):
+        raise InputError(f"{clip.path} has no samples")
+    if not np.isfinite(channels).all():
+        raise InputError(f"{clip.path} holds NaN or infinite samples")
+    return channels[:, 0] if channels.shape[1] == 1 else channels.mean(axis=1), rate
+
+
+def resample(samples: Array, source: int, target: int) -> Array:
+    return samples if source == target else soxr.resample(samples, source, target)
+
+
+def wav_path(folder: Path, id_: str) -> Path:
+    """Where a data dir keeps an utterance's audio. The id cannot lead out of the folder."""
+    (folder / "wav").mkdir(exist_ok=True)
+    return folder / "wav" / (re.sub(r"[%/\\:|]|^\.", lambda match: f"%{ord(match[0]):02X}", id_) + ".wav")
+
+
+def write_wav(path: Path, samples: Array, rate: int) -> None:
+    """16-bit PCM, the one kind that every Kaldi reads. (libsndfile would sync each file to the disk.)"""
+    with open(path, "wb") as file, wave.open(file, "wb") as wav:
+        wav.setparams((1, 2, rate, len(samples), "NONE", ""))
+        wav.writeframes(np.clip(np.rint(samples * FULL_SCALE), -FULL_SCALE, FULL_SCALE - 1).astype(np.int16).tobytes())
+
+
+def _read_sound_file(clip: Clip, end: float) -> tuple[Array, int]:
+    try:
+        with soundfile.SoundFile(_run_pipe(clip.path) if clip.piped else clip.path) as file:
+            # libsndfile reads a cut WAV to where it stops, and only mentions that in its log.
+            cut = re.search(r"^data : (\d+) \(should be", file.extra_info, re.MULTILINE)
+            if cut and int(cut[1]) < _UNKNOWN_LENGTH:
+                raise InputError(f"{clip.path} is cut short: its header promises more samples than it has")
+            first = min(round(clip.start * file.samplerate), file.frames)
+            if first:
+                file.seek(first)
+            count = max(round(end * file.samplerate) - first, 0)
+            return file.read(count, dtype="float32", always_2d=True), file.samplerate
+    except soundfile.LibsndfileError as error:
+        raise InputError(f"{clip.path} cannot be read as audio ({error.error_string.rstrip('.')})") from error
+
+
+def _run_pipe(command: str) -> io.BytesIO:
+    shell = ["bash", "-o", "pipefail", "-c", command]
+    result = subprocess.run(shell, capture_output=True, stdin=subprocess.DEVNULL, check=False)
+    if result.returncode:
+        cause = " ".join(result.stderr.decode(errors="replace").split())
+        raise InputError(f"`{command}` failed with exit code {result.returncode}: {cause}")
+    return io.BytesIO(result.stdout)
+
+
+def _read_container(clip: Clip, end: float) -> tuple[Array, int]:
+    import av  # slow to import, and most corpora never come here
+
+    try:
+        with av.open(f"file:{clip.path}") as container:
+            if not container.streams.audio:
+                raise InputError(f"{clip.path} has no sound")
+            stream = container.streams.audio[0]
+            to_float = av.AudioResampler(format="fltp")
+            rate, blocks, count = stream.rate, [], 0
+            for decoded in container.decode(stream):
+                for frame in to_float.resample(decoded):
+                    rate = frame.sample_rate
+                    first, last = (max(round(time * rate) - count, 0) for time in (clip.start, end))
+                    blocks.append(frame.to_ndarray().T[first:last].copy())
+                    count += frame.samples
+                if count >= end * rate:
+                    break
+    except av.FFmpegError as error:
+        raise InputError(f"{clip.path} cannot be read as audio ({error.strerror})") from error
+    return np.concatenate(blocks or [np.empty((0, 1), np.float32)]), rate

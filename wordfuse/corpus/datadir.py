@@ -1,0 +1,152 @@
+"""Kaldi data dirs, with three more tables: `video.scp`, `video_segments` and `utt2fold`."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+
+from wordfuse.corpus.utterance import Clip, Utterance
+from wordfuse.errors import InputError, fault_list, some
+from wordfuse.textfiles import composed, keyed_lines, read_keyed, read_text, write_keyed
+
+FORMAT_VERSION = 1
+WORKDIR_MARKER = "workdir.json"  # the file by which a work directory is known
+
+
+def path_root(table: Path) -> Path:
+    """Where a table's relative paths start: the work directory that holds it, or else the current one, as in Kaldi."""
+    for folder in table.absolute().parents:
+        if (folder / WORKDIR_MARKER).is_file():
+            return Path() if folder.samefile(".") else folder
+    return Path()
+
+
+def read_scp(path: Path) -> dict[str, str]:
+    """A table of files or archive entries, with paths that open from the current directory."""
+    root, table = path_root(path), read_keyed(path)
+    if root == Path():
+        return table
+    return {key: value if value.endswith("|") else str(root / value) for key, value in table.items()}
+
+
+def read_data_dir(folder: Path) -> list[Utterance]:
+    """The utterances, sorted by id. Without `text` their words are empty; without `utt2spk` so are the speakers."""
+    _check_version(folder)
+
+    def table(name: str, read: Callable[[Path], dict[str, str]] = read_keyed) -> dict[str, str]:
+        return read(folder / name) if (folder / name).is_file() else {}
+
+    audio = _clips(table("wav.scp", read_scp), folder / "segments")
+    video_segments = folder / "video_segments" if (folder / "video_segments").is_file() else folder / "segments"
+    video = _clips(table("video.scp", read_scp), video_segments, required=False)
+    features = table("feats.scp", read_scp)
+    words, speakers, folds, durations = table("text"), table("utt2spk"), table("utt2fold"), table("utt2dur")
+    ids = {*audio, *video, *features, *words, *speakers}
+    if not ids or not any((folder / name).is_file() for name in ("wav.scp", "video.scp", "feats.scp")):
+        raise InputError(f"{folder} is not a data dir: it needs a wav.scp, video.scp or feats.scp with utterances.")
+
+    faults = [
+        f"{name} lacks {some(sorted(ids - entries.keys()))}"
+        for name, entries in {"wav.scp": audio, "text": words, "utt2spk": speakers}.items()
+        if entries and ids - entries.keys()
+    ]
+    faults += [f"text  {id_} has more than one word: {word}" for id_, word in words.items() if len(word.split()) > 1]
+    faults += [f"utt2fold  {id_}: {fold} is not a fold's number" for id_, fold in folds.items() if not fold.isdecimal()]
+    faults += [f"utt2dur  {id_}: {time} is not a duration" for id_, time in durations.items() if not _is_time(time)]
+    if faults:
+        remedy = "List every utterance in each table, and join the parts of a phrase with _."
+        raise fault_list(f"the tables of {folder} cannot be used", faults, remedy)
+    return [
+        Utterance(
+            id_,
+            composed(speakers.get(id_, "")),
+            composed(words.get(id_, "")),
+            audio.get(id_),
+            video.get(id_),
+            features.get(id_),
+            int(folds.get(id_, 0)),
+            float(durations[id_]) if id_ in durations else None,
+        )
+        for id_ in sorted(ids)
+    ]
+
+
+def write_data_dir(folder: Path, utterances: Iterable[Utterance], published: Callable[[str], str] = str) -> None:
+    """Write the tables that have entries. `published` gives the path that a file will have for readers."""
+    tables: dict[str, dict[str, object]] = defaultdict(dict)
+    by_speaker = defaultdict(list)
+    utterances = sorted(utterances, key=lambda utterance: utterance.id)
+    cut_audio = any(_is_cut(utterance.audio) for utterance in utterances)
+    cut_video = cut_audio or any(_is_cut(utterance.video) for utterance in utterances)
+    for utterance in utterances:
+        id_, speaker = utterance.id, utterance.speaker or utterance.id
+        by_speaker[speaker].append(id_)
+        tables["utt2spk"][id_] = speaker
+        if utterance.word:
+            tables["text"][id_] = utterance.word
+        if utterance.features:
+            tables["feats.scp"][id_] = published(utterance.features)
+        if utterance.duration is not None:
+            tables["utt2dur"][id_] = f"{utterance.duration:.8g}"
+        for clip, scp, segments, cut in (
+            (utterance.audio, "wav.scp", "segments", cut_audio),
+            (utterance.video, "video.scp", "video_segments", cut_video),
+        ):
+            if clip:
+                tables[scp][id_] = f"{clip.path} |" if clip.piped else published(clip.path)
+                if cut:
+                    tables[segments][id_] = f"{id_} {clip.start:.10g} {-1 if clip.end is None else clip.end:.10g}"
+    if any(utterance.fold for utterance in utterances):
+        tables["utt2fold"] = {utterance.id: utterance.fold for utterance in utterances}
+    tables["spk2utt"] = {speaker: " ".join(ids) for speaker, ids in by_speaker.items()}
+    tables["format"] = {"version": FORMAT_VERSION}
+    for name, entries in tables.items():
+        write_keyed(folder / name, entries)
+
+
+def read_label(folder: Path) -> str:
+    """What readers of any result on this data must be told, such as that it is synthetic."""
+    return read_text(folder / "label").strip() if (folder / "label").is_file() else ""
+
+
+def _check_version(folder: Path) -> None:
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder.")
+    if (folder / "format").is_file() and read_keyed(folder / "format").get("version") != str(FORMAT_VERSION):
+        raise InputError(f"{folder}/format names a version that this wordfuse does not read. Upgrade wordfuse.")
+
+
+def _is_cut(clip: Clip | None) -> bool:
+    return clip is not None and (clip.start > 0 or clip.end is not None)
+
+
+def _is_time(text: str) -> bool:
+    try:
+        return 0 <= float(text) < math.inf
+    except ValueError:
+        return False
+
+
+def _clips(recordings: Mapping[str, str], segments: Path, required: bool = True) -> dict[str, Clip]:
+    def clip(recording: str, start: float = 0.0, end: float | None = None) -> Clip:
+        source = recordings[recording]
+        return Clip(source.removesuffix("|").rstrip(), start, end, piped=source.endswith("|"))
+
+    if not recordings or not segments.is_file():
+        return {id_: clip(id_) for id_ in recordings}
+    clips: dict[str, Clip] = {}
+    faults = []
+    for number, id_, rest in keyed_lines(segments):
+        recording, start, end, *extra = [*composed(rest).split(), "", "", ""]
+        to_the_end = end.startswith("-") and _is_time(end[1:])
+        if id_ in clips:
+            faults.append(f"{segments.name}:{number}  {id_} is listed twice")
+        elif any(extra) or not _is_time(start) or not (to_the_end or (_is_time(end) and float(end) > float(start))):
+            faults.append(f"{segments.name}:{number}  {id_} has no start and later end in seconds")
+        elif recording in recordings:
+            clips[id_] = clip(recording, float(start), None if to_the_end else float(end))
+        elif required:
+            faults.append(f"{segments.name}:{number}  {id_}: there is no recording {recording}")
+    if faults:
+        raise fault_list(f"{segments} cannot be used", faults, "Each line is: utterance recording start end.")
+    return clips

@@ -1,0 +1,39 @@
+"""Fetching and unpacking public corpora."""
+
+import http.client
+import lzma
+import shutil
+import tarfile
+import urllib.request
+import zipfile
+import zlib
+from pathlib import Path
+
+from wordfuse.errors import InputError
+
+TIMEOUT_SECONDS = 60
+
+
+def download(url: str, target: Path, remedy: str) -> None:
+    """`remedy` tells the user what to do by hand if this fails."""
+    print(f"downloading {url}")
+    try:
+        with urllib.request.urlopen(url, timeout=TIMEOUT_SECONDS) as response, target.open("wb") as file:
+            shutil.copyfileobj(response, file)
+            if int(response.headers.get("Content-Length", 0)) > file.tell():
+                raise OSError("the connection closed early")
+    except (OSError, ValueError, http.client.HTTPException) as error:
+        raise InputError(f"could not download {url} ({getattr(error, 'reason', error)}).\n{remedy}") from error
+
+
+def unpack(archive: Path, folder: Path, remedy: str) -> None:
+    """A zip or tar file. Nothing in it can land outside `folder`."""
+    try:
+        if tarfile.is_tarfile(archive):
+            with tarfile.open(archive) as tar:
+                tar.extractall(folder, filter="data")
+        else:
+            with zipfile.ZipFile(archive) as zipped:
+                zipped.extractall(folder)
+    except (tarfile.TarError, zipfile.BadZipFile, EOFError, lzma.LZMAError, zlib.error) as error:
+        raise InputError(f"{archive.name} is not a whole zip or tar archive ({error}).\n{remedy}") from error

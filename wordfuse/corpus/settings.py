@@ -1,0 +1,33 @@
+import re
+
+from pydantic import Field, field_validator
+
+from wordfuse.settings import Name, Settings
+
+# Inputs past these limits are refused.
+MAX_UTTERANCE_SECONDS = 30.0
+MAX_WORDS = 5000
+MAX_VIDEO_SIDE = 8192
+
+
+class CorpusSettings(Settings):
+    importer: Name
+    url: str = ""
+    rate: int = Field(16000, ge=8000, le=96000)
+    lexicon: str = ""
+
+
+class FoldSettings(Settings):
+    count: int = Field(4, ge=2, le=1000)
+    file: str = ""
+    test: str = ""
+    dev_turns: int = Field(4, ge=1, le=4)
+
+    @field_validator("test")
+    @classmethod
+    def _is_pattern(cls, pattern: str) -> str:
+        try:
+            re.compile(pattern)
+        except re.error as error:
+            raise ValueError(f"it is not a regular expression ({error})") from error
+        return pattern

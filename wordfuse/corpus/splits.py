@@ -1,0 +1,88 @@
+"""Folds, and the named splits into training and test utterances that follow from them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from wordfuse.corpus.settings import FoldSettings
+from wordfuse.corpus.utterance import Utterance
+from wordfuse.errors import InputError, fault_list, some
+from wordfuse.textfiles import read_keyed
+
+DEV_SHARES = 4
+
+
+@dataclass(frozen=True)
+class Split:
+    name: str  # fold<k>, all, or either with .dev<j>
+    train: tuple[Utterance, ...]
+    test: tuple[Utterance, ...]
+
+    @property
+    def shares_speakers(self) -> bool:
+        return not {u.speaker for u in self.train}.isdisjoint(u.speaker for u in self.test)
+
+
+def deal(utterances: Sequence[Utterance], shares: int) -> dict[str, int]:
+    """Each utterance's share, from 1: the sorted speakers are dealt in turn.
+
+    One speaker's recordings are dealt word by word instead, so that every share gets every word.
+    """
+    speakers = sorted({utterance.speaker for utterance in utterances})
+    if len(speakers) > 1:
+        share = {speaker: 1 + turn % shares for turn, speaker in enumerate(speakers)}
+        return {utterance.id: share[utterance.speaker] for utterance in utterances}
+    ordered = sorted(utterances, key=lambda utterance: (utterance.word, utterance.id))
+    return {utterance.id: 1 + turn % shares for turn, utterance in enumerate(ordered)}
+
+
+def assign_folds(utterances: Sequence[Utterance], settings: FoldSettings) -> list[Utterance]:
+    """Folds from `settings.file`, else from `settings.test`, else as the importer gave them, else dealt."""
+    if settings.file:
+        folds = _read_folds(Path(settings.file), utterances)
+    elif settings.test:
+        folds = {utterance.id: int(bool(re.search(settings.test, utterance.id))) for utterance in utterances}
+    elif any(utterance.fold for utterance in utterances):
+        folds = {utterance.id: utterance.fold for utterance in utterances}
+    else:
+        folds = deal(utterances, settings.count)
+    if len(set(folds.values())) < 2:
+        raise InputError(
+            f"the folds leave nothing to {'train on' if any(folds.values()) else 'test'}: {some(list(folds), 3)} "
+            "all fall on one side. Add recordings, or change folds.test or folds.file."
+        )
+    return [replace(utterance, fold=folds[utterance.id]) for utterance in utterances]
+
+
+def main_splits(utterances: Sequence[Utterance]) -> list[Split]:
+    """`fold<k>` for every fold, and then `all`, which tests nothing."""
+    splits = [
+        Split(f"fold{k}", tuple(u for u in utterances if u.fold != k), tuple(u for u in utterances if u.fold == k))
+        for k in sorted({utterance.fold for utterance in utterances} - {0})
+    ]
+    return [*splits, Split("all", tuple(utterances), ())]
+
+
+def dev_splits(split: Split, turns: int) -> list[Split]:
+    """Splits of the training side alone, each holding out another quarter of its speakers."""
+    share = deal(split.train, DEV_SHARES)
+    return [
+        Split(
+            f"{split.name}.dev{turn}",
+            tuple(u for u in split.train if share[u.id] != turn),
+            tuple(u for u in split.train if share[u.id] == turn),
+        )
+        for turn in sorted(set(share.values()))[:turns]
+    ]
+
+
+def _read_folds(path: Path, utterances: Sequence[Utterance]) -> dict[str, int]:
+    table = read_keyed(path)
+    folds = {utterance.id: table.get(utterance.id, table.get(utterance.speaker, "")) for utterance in utterances}
+    faults = [f"{key}: {fold} is not a fold's number" for key, fold in table.items() if not fold.isdecimal()]
+    faults += [f"{id_} has no fold, nor has its speaker" for id_, fold in folds.items() if not fold]
+    if faults:
+        remedy = "Each line is a speaker or an utterance, and the fold that tests it (0: never tested)."
+        raise fault_list(f"{path} cannot be used", faults, remedy)
+    return {id_: int(fold) for id_, fold in folds.items()}

@@ -1,0 +1,75 @@
+"""Score tables: every utterance's log likelihood of every word. Recognisers meet only through these."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from wordfuse.arrays import Array
+from wordfuse.errors import InputError
+from wordfuse.textfiles import read_tsv, write_keyed, write_tsv
+
+WORD_PREFIX = "score:"  # keeps a word's column apart from the evidence, whatever the word is
+N_BEST = 10
+
+
+@dataclass(frozen=True)
+class ScoreTable:
+    ids: tuple[str, ...]
+    words: tuple[str, ...]
+    scores: Array  # (utterances, words); -inf where a word's model cannot score the utterance
+    evidence: Mapping[str, Array]  # named (utterances,) columns
+
+    def hypotheses(self) -> dict[str, str]:
+        """The best word of each utterance; empty where no word has a score."""
+        best = zip(self.ids, self.scores.argmax(axis=1), np.isfinite(self.scores.max(axis=1)), strict=True)
+        return {id_: self.words[index] if scored else "" for id_, index, scored in best}
+
+    def n_best(self, count: int = N_BEST) -> Iterator[tuple[str, int, str, float]]:
+        """Utterance, rank from 1, word and score."""
+        order = np.argsort(-self.scores, axis=1, kind="stable")[:, :count].tolist()
+        for id_, row, indices in zip(self.ids, self.scores.tolist(), order, strict=True):
+            yield from ((id_, rank, self.words[i], row[i]) for rank, i in enumerate(indices, 1) if row[i] > -np.inf)
+
+    def over(self, words: Sequence[str]) -> Array:
+        """The scores in the columns of a larger vocabulary."""
+        column = {word: index for index, word in enumerate(words)}
+        scores = np.full((len(self.ids), len(words)), -np.inf)
+        scores[:, [column[word] for word in self.words]] = self.scores
+        return scores
+
+    def save(self, folder: Path) -> None:
+        """`scores.tsv`, and what follows from it: `nbest.tsv` and `hyp.txt`."""
+        table = ScoreTable(self.ids, self.words, self.scores.round(3), self.evidence)
+        header = ["utt", *self.evidence, *(WORD_PREFIX + word for word in self.words)]
+        columns = [values.round(4).tolist() for values in self.evidence.values()]
+        rows = zip(self.ids, *columns, table.scores.tolist(), strict=True)
+        write_tsv(folder / "scores.tsv", header, ([*row[:-1], *row[-1]] for row in rows))
+        write_tsv(folder / "nbest.tsv", ["utt", "rank", "word", "score"], table.n_best())
+        write_keyed(folder / "hyp.txt", table.hypotheses())
+
+    @classmethod
+    def load(cls, folder: Path) -> "ScoreTable":
+        path = folder / "scores.tsv"
+        header, rows = read_tsv(path)
+        words = tuple(name.removeprefix(WORD_PREFIX) for name in header if name.startswith(WORD_PREFIX))
+        try:
+            values = np.array([row[1:] for row in rows], float).reshape(len(rows), len(header) - 1)
+            if not words or np.isnan(values).any():
+                raise ValueError("no scores")
+        except ValueError as error:
+            raise InputError(f"{path} is not a score table. Decode again.") from error
+        evidence = dict(zip(header[1 : -len(words)], values.T, strict=False))
+        return cls(tuple(row[0] for row in rows), words, values[:, -len(words) :], evidence)
+
+
+def stack(tables: Sequence[ScoreTable]) -> ScoreTable:
+    """The rows of all tables, over all their words."""
+    words = tuple(sorted({word for table in tables for word in table.words}))
+    return ScoreTable(
+        tuple(id_ for table in tables for id_ in table.ids),
+        words,
+        np.concatenate([table.over(words) for table in tables]),
+        {name: np.concatenate([table.evidence[name] for table in tables]) for name in tables[0].evidence},
+    )

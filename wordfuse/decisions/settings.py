@@ -1,0 +1,12 @@
+from pydantic import Field
+
+from wordfuse.settings import Settings
+
+# Each rule is the module of that name in this package, with `fit` and `weigh` as in `fusion.Rule`.
+RULES = ("weight_network", "fixed_weight")
+
+
+class FusionSettings(Settings):
+    hidden_units: int = Field(5, ge=1, le=100)
+    restarts: int = Field(5, ge=1, le=100)
+    weight_decay: float = Field(1e-6, gt=0, le=1)

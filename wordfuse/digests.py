@@ -1,0 +1,29 @@
+"""Short hashes, by which stamps tell whether something changed."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+from wordfuse.settings import Settings
+
+LENGTH = 20
+
+
+def digest(value: Any) -> str:
+    """Of bytes, or of anything made of JSON's types, paths and settings."""
+    data = value if isinstance(value, bytes) else json.dumps(value, sort_keys=True, default=_plain).encode()
+    return hashlib.sha256(data).hexdigest()[:LENGTH]
+
+
+def file_digest(path: Path | str) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:LENGTH]
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Settings):
+        return value.model_dump(mode="json")
+    if isinstance(value, Path):
+        return str(value)
+    raise TypeError(f"{type(value)} has no digest")

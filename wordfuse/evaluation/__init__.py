@@ -1,0 +1,1 @@
+"""Scoring, statistics, figures and the report."""

@@ -1,0 +1,78 @@
+"""Pictures of the lip features."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from wordfuse.arrays import Array
+from wordfuse.evaluation.plotting import new_figure
+from wordfuse.features.settings import IMAGE_SHAPE
+from wordfuse.features.transform import Pca
+
+if TYPE_CHECKING:
+    from wordfuse.features.lips import LipSteps
+
+SHEET_COLUMNS = 4
+MODES = 4
+
+
+def film_strip(images: Array, count: int) -> Array:
+    """Evenly spaced rows of an archive entry, as mouth images side by side."""
+    picked = np.linspace(0, len(images) - 1, count).round().astype(int)
+    return np.hstack(list(images[picked].reshape(count, *IMAGE_SHAPE)))
+
+
+def contact_sheet(images: Mapping[str, Array]) -> Figure:
+    figure, grid = new_figure(-(-len(images) // SHEET_COLUMNS), SHEET_COLUMNS, 3.2, 0.8)
+    for axes in grid.flat:
+        axes.set_axis_off()
+    for axes, (id_, frames) in zip(grid.flat, images.items(), strict=False):
+        show_image(axes, film_strip(frames, 5))
+        axes.set_title(id_, fontsize=7, pad=2)
+    figure.suptitle("Mouth images: each should be level, centred and fill most of the width")
+    return figure
+
+
+def lip_pipeline(steps: "LipSteps", id_: str) -> Figure:
+    """On the frame that differs most from the utterance's mean."""
+    moving = steps.aligned - steps.aligned.mean(axis=0)
+    frame = int(np.square(moving).sum(axis=(1, 2)).argmax())
+    panels = {
+        "mouth region": steps.region[frame],
+        "1. sides levelled": steps.levelled[frame],
+        "2. histogram specified": steps.specified[frame],
+        "3. threshold and corners": 255.0 * ~steps.dark[frame],
+        "4. rotated and scaled": steps.aligned[frame],
+        "5. mean subtracted": 128 + 2 * moving[frame],
+    }
+    figure, grid = new_figure(2, 3, 2.4, 2.0)
+    for axes, (title, image) in zip(grid.flat, panels.items(), strict=True):
+        show_image(axes, image)
+        axes.set_title(title)
+    grid[1, 0].plot(*steps.corners[frame].reshape(2, 2).T, "o", color="C3")
+    figure.suptitle(f"Lip features of {id_}")
+    return figure
+
+
+def pca_modes(pca: Pca) -> Figure:
+    """Each utterance's mean image was subtracted, so the modes show change: lighter and darker than usual."""
+    modes, steps = min(MODES, pca.modes.shape[1]), (-2, -1, 0, 1, 2)
+    figure, grid = new_figure(modes, len(steps), 1.3, 1.15)
+    for mode, row in enumerate(grid):
+        change = pca.deviations[mode] * pca.modes[:, mode]
+        for step, axes in zip(steps, row, strict=True):
+            image = (pca.mean + step * change).reshape(IMAGE_SHAPE)
+            show_image(axes, 128 + 64 * image / np.abs(change).max())
+            if not mode:
+                axes.set_title(f"{step:+} s.d." if step else "mean")
+        row[0].set_ylabel(f"mode {mode + 1}")
+    figure.suptitle("Principal modes of the mouth images, less each utterance's mean")
+    return figure
+
+
+def show_image(axes: Any, image: Array) -> None:
+    axes.imshow(image, cmap="gray", vmin=0, vmax=255)
+    axes.set(xticks=[], yticks=[])
+    axes.spines[:].set(visible=True, color="0.7")

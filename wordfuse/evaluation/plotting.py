@@ -1,0 +1,41 @@
+"""What all figures share."""
+
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+from matplotlib.font_manager import get_font_names
+
+from wordfuse.errors import InputError
+
+# Matplotlib's own font has no Hangul, Chinese or Japanese; whichever of these is installed fills in.
+FALLBACK_FONTS = ("Noto Sans CJK KR", "Noto Sans CJK JP", "NanumGothic", "Apple SD Gothic Neo", "Arial Unicode MS")
+
+matplotlib.rcParams.update(
+    {
+        "font.family": ["DejaVu Sans", *sorted(set(FALLBACK_FONTS) & set(get_font_names()))],
+        "font.size": 9,
+        "text.parse_math": False,  # a `$` in a name is a `$`
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.titlesize": 10,
+        "grid.alpha": 0.3,
+    }
+)
+
+
+def new_figure(rows: int, columns: int, width: float, height: float, **options: Any) -> tuple[Figure, Any]:
+    """A figure, and its (rows, columns) axes. The sizes are of one panel, in inches."""
+    figure = Figure(figsize=(columns * width, rows * height + 0.7), layout="constrained")
+    return figure, figure.subplots(rows, columns, squeeze=False, **options)
+
+
+def save_figure(figure: Figure, path: Path, caveats: str = "") -> None:
+    """`caveats` go under the title, so that they travel with the picture."""
+    if path.suffix[1:].lower() not in figure.canvas.get_supported_filetypes():
+        raise InputError(f"{path} names no kind of picture. End it in .png, .pdf or .svg.")
+    if caveats:
+        figure.suptitle(f"{figure.get_suptitle()}\n({caveats})".strip(), wrap=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    figure.savefig(path, dpi=110)

@@ -1,0 +1,93 @@
+"""An experiment's decisions beside the truth, pooled over folds."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from wordfuse.arrays import Array
+from wordfuse.corpus.splits import Split
+from wordfuse.decisions.scores import ScoreTable, stack
+
+
+@dataclass(frozen=True)
+class Condition:
+    name: str
+    noise: str  # empty for clean speech
+    snr: float
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One system in one condition. Everything is in the order of `Results.utterances`."""
+
+    hypotheses: list[str]
+    wrong: Array
+    gamma: Array | None
+
+
+class Results:
+    def __init__(
+        self,
+        title: str,
+        label: str,
+        folds: Sequence[Split],
+        fold_count: int,
+        conditions: Sequence[Condition],
+        fusions: Mapping[str, tuple[str, str]],
+        folders: Mapping[tuple[str, str], Sequence[Path]],
+    ) -> None:
+        """`folders` has, for each system and condition, the score table of each of `folds`."""
+        self.title, self.label, self.folds, self.fold_count = title, label, folds, fold_count
+        self.conditions, self.fusions, self._folders = conditions, fusions, folders
+        self.systems = list(dict.fromkeys(system for system, _ in folders))
+        self.noisy = [condition for condition in conditions if condition.noise]
+        self.noises = list(dict.fromkeys(condition.noise for condition in self.noisy))
+        self.snrs = sorted({condition.snr for condition in self.noisy}, reverse=True)
+        self.utterances = [utterance for fold in folds for utterance in fold.test]
+        self._outcomes: dict[tuple[Path, ...], Outcome] = {}
+
+    @property
+    def caveats(self) -> str:
+        """What must be said wherever these results appear."""
+        numbers = " ".join(str(fold.test[0].fold) for fold in self.folds)
+        said = [self.label] if self.label else []
+        if any(fold.shares_speakers for fold in self.folds):
+            alone = len({utterance.speaker for fold in self.folds for utterance in fold.train + fold.test}) == 1
+            said.append(f"speaker-dependent: {'one speaker' if alone else 'the test speakers are also trained on'}")
+        if any(noise.startswith("synthetic_") for noise in self.noises):
+            said.append("generated noise")
+        if len(self.folds) < self.fold_count:
+            said.append(f"only fold{'s' * (len(self.folds) > 1)} {numbers} of {self.fold_count}")
+        return "; ".join(said)
+
+    def table(self, system: str, condition: Condition) -> ScoreTable:
+        return stack([ScoreTable.load(folder) for folder in self._folders[system, condition.name]])
+
+    def outcome(self, system: str, condition: Condition) -> Outcome:
+        folders = tuple(self._folders[system, condition.name])
+        if folders not in self._outcomes:
+            table = self.table(system, condition)
+            decided = table.hypotheses()
+            hypotheses = [decided[utterance.id] for utterance in self.utterances]
+            wrong = np.array([word != u.word for word, u in zip(hypotheses, self.utterances, strict=True)])
+            self._outcomes[folders] = Outcome(hypotheses, wrong, table.evidence.get("gamma"))
+        return self._outcomes[folders]
+
+    def wrong(self, system: str, conditions: Sequence[Condition]) -> dict[str, Array]:
+        return {condition.name: self.outcome(system, condition).wrong for condition in conditions}
+
+    def accuracy(self, system: str, conditions: Sequence[Condition]) -> float:
+        """In percent, the mean over `conditions`."""
+        return 100 * (1 - float(np.mean(list(self.wrong(system, conditions).values()))))
+
+    def gamma(self, system: str, condition: Condition) -> Array:
+        gamma = self.outcome(system, condition).gamma
+        assert gamma is not None, f"{system} is no fusion"
+        return gamma
+
+    def in_noise(self, noise: str) -> list[Condition]:
+        """By rising SNR, with clean speech last."""
+        own = sorted((condition for condition in self.noisy if condition.noise == noise), key=lambda c: c.snr)
+        return [*own, self.conditions[0]]

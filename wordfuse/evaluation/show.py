@@ -1,0 +1,182 @@
+"""Printing and plotting what the stages leave on disk."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from wordfuse.arrays import Array
+from wordfuse.corpus.archive import read_archive, read_entry
+from wordfuse.corpus.datadir import read_scp
+from wordfuse.decisions.fusion import Fusion, Streams
+from wordfuse.decisions.scores import N_BEST, ScoreTable
+from wordfuse.errors import InputError, suggestion
+from wordfuse.evaluation.lip_figures import film_strip, show_image
+from wordfuse.evaluation.plotting import new_figure
+from wordfuse.features.settings import IMAGE_SHAPE
+from wordfuse.models.model import Model
+
+
+def _no_entry(key: str, path: Path, known: list[str]) -> InputError:
+    return InputError(f"{path} has no {key}. {suggestion(key, known, cutoff=0)}")
+
+
+class ArchiveView:
+    """An `.ark` or `.scp` file."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def lines(self, key: str | None) -> Iterator[str]:
+        if key is None:
+            yield from (f"{id_}\t{' x '.join(map(str, values.shape))}" for id_, values in self._entries())
+        elif (values := self._entry(key)).ndim == 1:
+            yield f"{key} {_numbers(values)}"
+        else:  # Kaldi's text form
+            yield f"{key}  [\n" + "\n".join(f"  {_numbers(row)}" for row in values) + " ]"
+
+    def figure(self, key: str | None) -> Figure:
+        if key is None:
+            raise InputError("name the entry to plot, after the archive.")
+        values = self._entry(key)
+        figure, grid = new_figure(1, 1, 9, 2.6)
+        figure.suptitle(key)
+        if values.ndim == 1:
+            grid[0, 0].step(np.arange(len(values)), values, where="post")
+            grid[0, 0].set_xlabel("frame")
+        elif values.shape[1] == np.prod(IMAGE_SHAPE):
+            show_image(grid[0, 0], film_strip(values, min(len(values), 10)))
+        else:
+            figure.colorbar(grid[0, 0].imshow(values.T, origin="lower", aspect="auto", interpolation="none"))
+            grid[0, 0].set(xlabel="frame", ylabel="feature")
+        return figure
+
+    def _entries(self) -> Iterator[tuple[str, Array]]:
+        if self.path.suffix == ".scp":
+            return ((id_, read_entry(location)) for id_, location in read_scp(self.path).items())
+        return read_archive(self.path)
+
+    def _entry(self, key: str) -> Array:
+        if self.path.suffix == ".scp":
+            if key not in (locations := read_scp(self.path)):
+                raise _no_entry(key, self.path, list(locations))
+            return read_entry(locations[key])
+        seen = []
+        for id_, values in self._entries():
+            if id_ == key:
+                return values
+            seen.append(id_)
+        raise _no_entry(key, self.path, seen)
+
+
+class ModelView:
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.model = folder, Model.load(folder)
+        self.chains, self.emissions = self.model.hmm.chains, self.model.hmm.emissions
+
+    def lines(self, key: str | None) -> Iterator[str]:
+        if key is None:
+            states, components, dim = self.emissions.means.shape
+            yield f"features: {self.model.features.kind}, {self.model.stored_dim} values a frame, transformed to {dim}"
+            yield f"transform: {self.model.transform.settings}"
+            yield f"{states} states of {components} Gaussians, {len(self.chains.silence)} of them for silence"
+            yield "word\tstates\tmean_frames"
+            for word, own in self.chains.words.items():
+                yield f"{word}\t{len(own)}\t{np.sum(1 / (1 - self.chains.stay[list(own)])):.1f}"
+            return
+        for state in self._states(key):
+            yield f"state {state}, self-loop {self.chains.stay[state]:.3f}"
+            for component, weight in enumerate(self.emissions.weights[state]):
+                yield f"  weight {weight:.3f}"
+                yield f"    mean {_numbers(self.emissions.means[state, component], 3)}"
+                yield f"    variance {_numbers(self.emissions.variances[state, component], 3)}"
+
+    def figure(self, key: str | None) -> Figure:
+        """Each state's mean, for one word or for all in a row."""
+        words = list(self.chains.words) if key is None else [key]
+        states = [self._states(word) for word in words]
+        means = np.einsum("sc,scd->ds", self.emissions.weights, self.emissions.means)[:, np.concatenate(states)]
+        figure, grid = new_figure(1, 1, float(np.clip(0.3 * len(words), 9, 60)), 3.2)
+        image = grid[0, 0].imshow(means, "RdBu_r", vmin=-3, vmax=3, origin="lower", aspect="auto", interpolation="none")
+        figure.colorbar(image, label="standard deviations")
+        if key is None:
+            grid[0, 0].set_xticks(np.cumsum([0, *map(len, states[:-1])]) - 0.5, words, rotation=90, ha="left")
+        grid[0, 0].set(xlabel="state", ylabel="feature")
+        figure.suptitle(f"State means of {key or self.folder.name}")
+        return figure
+
+    def _states(self, word: str) -> tuple[int, ...]:
+        if word not in self.chains.words:
+            raise _no_entry(word, self.folder, list(self.chains.words))
+        return self.chains.words[word]
+
+
+class ScoresView:
+    """A decoding folder's N-best lists."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.table = folder, ScoreTable.load(folder)
+
+    def lines(self, key: str | None) -> Iterator[str]:
+        for id_, rank, word, score in self._n_best(key):
+            yield f"{id_}\t{rank}\t{word}\t{score:.3f}"
+
+    def figure(self, key: str | None) -> Figure:
+        if key is None:
+            raise InputError("name the utterance to plot, after the folder.")
+        best = self._n_best(key)
+        figure, grid = new_figure(1, 1, 6.5, 0.6 + 0.25 * N_BEST)
+        bars = grid[0, 0].barh([word for _, _, word, _ in best], [best[0][3] - score for *_, score in best])
+        grid[0, 0].bar_label(bars, fmt="%.1f", padding=3)
+        grid[0, 0].invert_yaxis()
+        grid[0, 0].set_xlabel("log likelihood below the best word's")
+        figure.suptitle(f"N-best list of {key}")
+        return figure
+
+    def _n_best(self, key: str | None) -> list[tuple[str, int, str, float]]:
+        if key is not None and key not in self.table.ids:
+            raise _no_entry(key, self.folder, list(self.table.ids))
+        return [entry for entry in self.table.n_best() if key in (None, entry[0])]
+
+
+class FusionView:
+    def __init__(self, folder: Path) -> None:
+        self.fusion = Fusion.load(folder)
+
+    def lines(self, key: str | None) -> Iterator[str]:
+        yield f"rule: {self.fusion.rule}"
+        yield from (f"{name}: {_numbers(values.ravel())}" for name, values in self.fusion.parameters.items())
+
+    def figure(self, key: str | None) -> Figure:
+        """γ over the two reliabilities, for made-up tables of two words."""
+        reliabilities = np.geomspace(1, 1e5, 60)
+        audio, lips = (axis.ravel() for axis in np.meshgrid(reliabilities, reliabilities))
+        ids = tuple(map(str, range(len(audio))))
+        tables = (ScoreTable(ids, ("a", "b"), np.column_stack([s, np.zeros_like(s)]), {}) for s in (audio, lips))
+        gamma = self.fusion(Streams.of(*tables)).evidence["gamma"].reshape(len(reliabilities), -1)
+        figure, grid = new_figure(1, 1, 5.5, 3.8)
+        axis = np.log10(reliabilities)
+        figure.colorbar(grid[0, 0].pcolormesh(axis, axis, gamma, vmin=0, vmax=1), label="γ")
+        grid[0, 0].set(xlabel="log10 of the audio's reliability", ylabel="log10 of the lips' reliability")
+        figure.suptitle(f"The audio's weight under {self.fusion.rule}")
+        return figure
+
+
+def view_of(path: Path) -> ArchiveView | ModelView | ScoresView | FusionView:
+    """A folder is shown by the first of its model, scores and features that it has."""
+    if not path.exists():
+        raise InputError(f"{path} does not exist.")
+    if path.suffix in (".ark", ".scp") and path.is_file():
+        return ArchiveView(path)
+    folder = path if path.is_dir() else path.parent
+    for name, view in ("model.json", ModelView), ("fusion.json", FusionView), ("scores.tsv", ScoresView):
+        if (folder / name).is_file():
+            return view(folder)
+    if (path / "feats.scp").is_file():
+        return ArchiveView(path / "feats.scp")
+    raise InputError(f"{path} is not an .ark or .scp file, nor a folder with a model, scores or features.")
+
+
+def _numbers(values: Array, digits: int = 7) -> str:
+    return " ".join(f"{value:.{digits}g}" for value in values.tolist())

@@ -1,0 +1,54 @@
+"""The tab-separated tables and hypothesis files of `results/`."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from wordfuse.evaluation.results import Results
+from wordfuse.textfiles import write_keyed, write_tsv
+
+ACCURACY_COLUMNS = ("system", "condition", "noise", "snr", "folds", "words", "errors", "accuracy")
+
+
+def write_tables(folder: Path, results: Results) -> None:
+    folds = sorted({utterance.fold for utterance in results.utterances})
+    write_tsv(folder / "accuracy.tsv", ACCURACY_COLUMNS, _accuracy_rows(results, [folds]))
+    write_tsv(folder / "accuracy_by_fold.tsv", ACCURACY_COLUMNS, _accuracy_rows(results, [[fold] for fold in folds]))
+    ids = [utterance.id for utterance in results.utterances]
+    weights = []
+    for system in results.systems:
+        for condition in results.conditions:
+            outcome = results.outcome(system, condition)
+            write_keyed(
+                folder / "hyp" / system / f"{condition.name}.txt", dict(zip(ids, outcome.hypotheses, strict=True))
+            )
+            if outcome.gamma is not None:
+                snr = f"{condition.snr:g}" if condition.noise else ""
+                mean, deviation = f"{outcome.gamma.mean():.4f}", f"{outcome.gamma.std():.4f}"
+                weights.append((system, condition.name, condition.noise, snr, mean, deviation))
+    if weights:
+        write_tsv(folder / "gamma.tsv", (*ACCURACY_COLUMNS[:4], "mean", "deviation"), weights)
+
+
+def write_timing(folder: Path, jobs: Sequence[tuple[int, float, float, float]]) -> None:
+    """From each job's stage, start, end and CPU time. `seconds` is how long any job of the stage was running."""
+    rows = []
+    for stage in sorted({job[0] for job in jobs}):
+        seconds = cpu_seconds = reached = 0.0
+        for _, started, ended, cpu in sorted(job for job in jobs if job[0] == stage):
+            seconds += max(ended - max(started, reached), 0)
+            reached, cpu_seconds = max(reached, ended), cpu_seconds + cpu
+        rows.append((stage, f"{seconds:.1f}", f"{cpu_seconds:.1f}"))
+    write_tsv(folder / "timing.tsv", ("stage", "seconds", "cpu_seconds"), rows)
+
+
+def _accuracy_rows(results: Results, pools: Sequence[Sequence[int]]) -> Iterator[tuple[object, ...]]:
+    fold = np.array([utterance.fold for utterance in results.utterances])
+    for system in results.systems:
+        for condition in results.conditions:
+            snr = f"{condition.snr:g}" if condition.noise else ""
+            for pool in pools:
+                wrong = results.outcome(system, condition).wrong[np.isin(fold, pool)]
+                folds, accuracy = " ".join(map(str, pool)), f"{100 * (1 - wrong.mean()):.2f}"
+                yield system, condition.name, condition.noise, snr, folds, len(wrong), wrong.sum(), accuracy

@@ -1,0 +1,193 @@
+"""Reading an experiment from YAML files and `--set`, with every fault named before any work."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import ValidationError
+
+from wordfuse.errors import InputError, fault_list, suggestion
+from wordfuse.experiment.settings import BUILT_IN, PATH_SETTINGS, Experiment, FusedSystem, HmmSystem, System
+from wordfuse.settings import Settings
+from wordfuse.textfiles import read_text
+
+Tree = dict[str, Any]
+S = TypeVar("S", bound=Settings)
+
+
+class _Loader(yaml.BaseLoader):
+    """Leaves every value as text, so `no` and `007` stay what they are, and refuses a key that is set twice."""
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        keys = [key.value for key, _ in node.value]
+        for index, (key, _) in enumerate(node.value):
+            if key.value in keys[:index]:
+                raise yaml.MarkedYAMLError(problem=f"{key.value} is set twice", problem_mark=key.start_mark)
+        return super().construct_mapping(node, deep)
+
+
+def parse_assignment(text: str) -> tuple[str, str]:
+    """`key=value` from the command line, with a file's path made absolute."""
+    key, equals, value = text.partition("=")
+    if not equals or not key:
+        raise InputError(f"--set needs key=value, such as noise.seed=1, and got: {text}")
+    key = normal_key(key)
+    return key, str(Path(value).expanduser().resolve()) if value and key in PATH_SETTINGS else value
+
+
+def normal_key(key: str) -> str:
+    return key.strip().replace("-", "_")
+
+
+def load_experiment(files: Sequence[Path], assignments: Mapping[str, str], base: Tree | None = None) -> Experiment:
+    """Later files are laid over earlier ones, and `assignments` over all."""
+    tree, origins = base or {}, {}
+    layers = [(str(path), _read_yaml(path)) for path in files]
+    layers += [("--set", _nest({key: _parse_value(key, value)})) for key, value in assignments.items()]
+    for origin, layer in layers:
+        tree = _merge(tree, layer)
+        origins |= dict.fromkeys(flatten(layer), origin)
+
+    faults: dict[str, str] = {}
+    systems = _define_systems(tree.get("system") or {}, faults)
+    experiment = _validate(Experiment, {**tree, "system": systems}, "", faults)
+    if experiment and not faults:
+        faults |= _cross_faults(experiment)
+    if faults or experiment is None:
+        lines = []
+        for key, fault in faults.items():
+            origin = next((place for name, place in origins.items() if f"{name}.".startswith(f"{key}.")), None)
+            lines.append(f"{key}{f' (from {origin})' if origin else ''}: {fault}")
+        raise fault_list("the settings cannot be used", lines, "docs/settings.md lists every setting.")
+    return experiment
+
+
+def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Dotted keys, as `--set` takes them."""
+    flat = {}
+    for key, value in tree.items():
+        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) and value else {prefix + key: value}
+    return flat
+
+
+def _read_yaml(path: Path) -> Tree:
+    if not path.is_file():
+        raise InputError(f"the configuration {path} does not exist.")
+    tree = _parse_yaml(read_text(path), str(path)) or {}
+    if not isinstance(tree, dict):
+        raise InputError(f"{path} must hold `key: value` lines.")
+    flat = {normal_key(key): value for key, value in flatten(tree).items()}
+    for key in PATH_SETTINGS:
+        if flat.get(key) and isinstance(flat[key], str):
+            flat[key] = str((path.parent / Path(flat[key]).expanduser()).resolve())
+    return _nest(flat)
+
+
+def _parse_yaml(text: str, origin: str) -> Any:
+    try:
+        return yaml.load(text, _Loader)
+    except yaml.YAMLError as error:
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None) or error
+        raise InputError(f"{origin}{f':{mark.line + 1}' if mark else ''} is not valid YAML: {problem}") from error
+
+
+def _parse_value(key: str, value: str) -> Any:
+    """Lists and sections are YAML; anything else, and any pattern, is taken as typed."""
+    structured = value.lstrip().startswith(("[", "{")) and key != "folds.test"
+    return _parse_yaml(value, f"--set {key}") if structured else value
+
+
+def _nest(flat: Mapping[str, Any]) -> Tree:
+    tree: Tree = {}
+    for key, value in flat.items():
+        for part in reversed(key.split(".")):
+            value = {part: value}
+        tree = _merge(tree, value)
+    return tree
+
+
+def _merge(under: Mapping[str, Any], over: Mapping[str, Any]) -> Tree:
+    merged = dict(under)
+    for key, value in over.items():
+        both = isinstance(value, dict) and isinstance(under.get(key), dict)
+        merged[key] = _merge(under[key], value) if both else value
+    return merged
+
+
+def _define_systems(defined: Any, faults: dict[str, str]) -> dict[str, System]:
+    if not isinstance(defined, dict) or not all(isinstance(tree, dict) for tree in defined.values()):
+        faults["system"] = "it holds a section for each system that is changed. Those to run go in `systems`."
+        return {}
+    systems = {}
+    for name in {**BUILT_IN, **defined}:
+        own = dict(defined.get(name, {}))
+        like = str(own.pop("like", name))
+        if like not in BUILT_IN:
+            faults[f"system.{name}"] = f"a new system needs `like:` with a built-in one. {suggestion(like, BUILT_IN)}"
+            continue
+        kind, preset = BUILT_IN[like]
+        inherited = _merge(preset, defined.get(like, {})) if like != name else preset
+        inherited = {key: value for key, value in inherited.items() if key != "like"}
+        if system := _validate(kind, _merge(inherited, own), f"system.{name}.", faults):
+            systems[name] = system
+    return systems
+
+
+def _validate(kind: type[S], tree: Tree, prefix: str, faults: dict[str, str]) -> S | None:
+    try:
+        return kind.model_validate(tree)
+    except ValidationError as error:
+        for fault in error.errors():
+            key = prefix + ".".join(part for part in fault["loc"] if isinstance(part, str))
+            if fault["type"] == "extra_forbidden":
+                key = next(iter(flatten({key: fault["input"]})))
+                faults[key] = f"there is no such setting. {_nearest_setting(key)}"
+            elif fault["type"] == "missing":
+                faults[key] = "it must be set."
+            elif fault["type"] == "model_type":
+                faults[key] = "it is a section of settings, and cannot be given one value."
+            else:
+                value = "" if isinstance(fault["input"], dict) else f"{fault['input']!r} is not possible: "
+                faults[key] = value + fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+        return None
+
+
+def _keys(kind: type[Settings], prefix: str) -> Iterator[str]:
+    for name, field in kind.model_fields.items():
+        if isinstance(field.annotation, type) and issubclass(field.annotation, Settings):
+            yield from _keys(field.annotation, f"{prefix}{name}.")
+        else:
+            yield prefix + name
+
+
+def _nearest_setting(key: str) -> str:
+    known = [*_keys(Experiment, "")]
+    known += [key for name, (kind, _) in BUILT_IN.items() for key in _keys(kind, f"system.{name}.")]
+    # The right name in the wrong section is nearer than any other spelling.
+    same_name = [name for name in known if name.rpartition(".")[2] == key.rpartition(".")[2]]
+    return suggestion(key, same_name or known, cutoff=0)
+
+
+def _cross_faults(experiment: Experiment) -> Iterator[tuple[str, str]]:
+    if not experiment.systems:
+        yield "systems", "name at least one."
+    for name in experiment.systems:
+        if name not in experiment.system:
+            yield "systems", f"there is no system {name}. {suggestion(name, experiment.system)}"
+    single = [name for name, system in experiment.system.items() if isinstance(system, HmmSystem)]
+    for name, system in experiment.system.items():
+        if isinstance(system, FusedSystem):
+            for key, stream in ("audio", system.audio), ("lips", system.lips):
+                if stream not in single:
+                    yield (
+                        f"system.{name}.{key}",
+                        f"{stream} is not a system of one stream. {suggestion(stream, single)}",
+                    )
+    for key in PATH_SETTINGS:
+        path = flatten(experiment.model_dump())[key]
+        if path and not Path(path).is_file():
+            yield key, f"{path} does not exist."
+    for key, noises in ("noise.test", experiment.noise.test), ("noise.dev", experiment.noise.dev):
+        if any(noise.startswith("dev_") for noise in noises):
+            yield key, "names that begin with dev_ are taken by the held-out conditions. Rename the file."

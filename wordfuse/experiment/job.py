@@ -1,0 +1,54 @@
+"""A job: one call of a task, which fills one folder of the work directory."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+from wordfuse.digests import digest
+from wordfuse.experiment.sources import module_file, source_digest
+
+TASKS = "wordfuse.experiment.tasks"
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """Its `key` says what its output must have been made from. Keys follow from the plan alone, before any work."""
+
+    stage: int
+    name: str  # its folder, relative to the work directory
+    task: str  # the module in `tasks` whose `run` does the work
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    inputs: tuple["Job", ...] = ()
+    # Arguments that stay out of the key, because `contents` or `utterances` covers what they point to.
+    unstamped: Mapping[str, Any] = field(default_factory=dict)
+    contents: str = ""  # a digest of the outside files that it reads
+    utterances: str = ""  # a digest of the recordings and labels that it reads
+    sources: tuple[Path, ...] | None = ()  # files that it runs without importing them; None if code cannot matter
+    # What later jobs depend on. They name their own utterances, so of a job that treats each utterance
+    # alone they need only its "method", and of stage 1 "nothing": a changed recording then redoes only
+    # the splits that hold it.
+    passes_on: Literal["everything", "method", "nothing"] = "everything"
+
+    @property
+    def folder(self) -> Path:
+        return Path(self.name)
+
+    @cached_property
+    def key(self) -> dict[str, str]:
+        """A digest for each reason to redo it."""
+        entries = module_file(f"{TASKS}.{self.task}"), *(self.sources or ())
+        return {
+            "settings": digest([self.task, self.arguments]),
+            "source code": "" if self.sources is None else source_digest(*entries),
+            "input files": self.contents,
+            "recordings or labels": self.utterances,
+            "earlier steps": digest(sorted({job.identity for job in self.inputs})),
+        }
+
+    @cached_property
+    def identity(self) -> str:
+        if self.passes_on == "nothing":
+            return ""
+        return digest(self.key | ({"recordings or labels": ""} if self.passes_on == "method" else {}))

@@ -1,0 +1,86 @@
+"""The command line of `run.sh`. Nothing heavy is imported here, so that `--help` answers at once."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from wordfuse.commandline import Parser
+from wordfuse.errors import InputError
+from wordfuse.experiment.layout import STAGES
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    recipe: Path | None  # None for the one that the work directory remembers
+    workdir: Path
+    stages: Sequence[int]
+    nj: int
+    config: str | None = None
+    corpus: str | None = None
+    noise_dir: str | None = None
+    assignments: Sequence[str] = field(default_factory=list)
+    unset: Sequence[str] = field(default_factory=list)
+    systems: Sequence[str] = field(default_factory=list)
+    only_folds: Sequence[str] = field(default_factory=list)
+    dry_run: bool = False
+    job: str | None = None
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def listed(text: str) -> list[str]:
+    return text.replace(",", " ").split()
+
+
+def add_selection(parser: Parser) -> None:
+    """The options that `run.sh` shares with each stage's own script."""
+    add = parser.add_argument
+    add("--nj", type=int, default=cores(), metavar="N", help="jobs at once (default: the cores at hand)")
+    add("--systems", type=listed, default=[], metavar='"audio av"', help="build only these, and what they need")
+    add("--only-folds", type=listed, default=[], metavar='"1 all"', help="build only these folds")
+
+
+def parse_run_options(recipe: Path, arguments: Sequence[str]) -> RunOptions:
+    parser = Parser(
+        prog="run.sh",
+        description=f"Run the recipe {recipe.name}. A rerun redoes only what is missing or out of date.",
+        epilog="stages:\n" + "\n".join(f"  {number:2}  {title}" for number, title in STAGES.items()),
+    )
+    add = parser.add_argument
+    add("--stage", type=int, default=min(STAGES), metavar="N", help="begin with this stage")
+    add("--stop-stage", type=int, default=max(STAGES), metavar="N", help="end with this stage")
+    add("--skip-stages", type=listed, default=[], metavar='"2 5"', help="leave these stages out")
+    add_selection(parser)
+    add("--cmd", choices=["run"], help="where jobs run: on this machine")
+    add("--config", metavar="FILE", help="a YAML file laid over conf/experiment.yaml (remembered)")
+    add("--set", action="append", default=[], metavar="KEY=VALUE", help="change one setting (remembered)")
+    add("--unset", action="append", default=[], metavar="KEY", help="forget a remembered --set")
+    add("--corpus", metavar="DIR", help="the corpus: a folder, or its zip or tar file (remembered)")
+    add("--noise-dir", metavar="DIR", help="a folder of noises (remembered; default: download NOISEX-92)")
+    add("--workdir", type=Path, default=recipe / "work", metavar="DIR", help="default: work/ beside run.sh")
+    add("--dry-run", action="store_true", help="print what would be redone and why, and do nothing")
+    given = parser.parse_args(arguments)
+
+    # Kaldi's recipes begin at 0, and ESPnet's end at 10000.
+    if not 0 <= given.stage <= min(given.stop_stage, max(STAGES)):
+        raise InputError(f"no stage lies from --stage {given.stage} to --stop-stage {given.stop_stage}: see --help.")
+    if unknown := [stage for stage in given.skip_stages if stage not in map(str, STAGES)]:
+        raise InputError(f"--skip-stages: there is no stage {unknown[0]}. They run from 1 to {max(STAGES)}.")
+    stages = [n for n in STAGES if given.stage <= n <= given.stop_stage and str(n) not in given.skip_stages]
+    folders = given.config, given.corpus, given.noise_dir
+    workdir = given.workdir.expanduser().resolve()
+    return RunOptions(
+        recipe,
+        workdir,
+        stages,
+        given.nj,
+        *folders,
+        given.set,
+        given.unset,
+        given.systems,
+        given.only_folds,
+        given.dry_run,
+    )

@@ -1,0 +1,125 @@
+"""What a run is asked for: its options, joined with what the work directory remembers."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from wordfuse.errors import InputError, suggestion
+from wordfuse.experiment.config import flatten, load_experiment, normal_key, parse_assignment
+from wordfuse.experiment.layout import ROOT
+from wordfuse.experiment.options import RunOptions
+from wordfuse.experiment.settings import Experiment, FusedSystem, System
+from wordfuse.experiment.workdir import OWN_FOLDERS, Memory, Workdir
+
+
+@dataclass(frozen=True)
+class Request:
+    experiment: Experiment
+    memory: Memory  # to be remembered
+    changes: list[str]  # since the last run
+    importer: Path
+    systems: Mapping[str, System]  # those asked for, with the streams that they fuse
+    folds: Sequence[str]  # "1", "2", "all"; none for every one
+
+    @property
+    def corpus(self) -> Path | None:
+        return Path(self.memory.corpus) if self.memory.corpus else None
+
+    @property
+    def noise_dir(self) -> Path | None:
+        return Path(self.memory.noise_dir) if self.memory.noise_dir else None
+
+
+def make_request(options: RunOptions, workdir: Workdir) -> Request:
+    before = workdir.recall()
+    recipe = options.recipe or (Path(before.recipe) if before.recipe else None)
+    if recipe is None:
+        raise InputError(f"{workdir.path} is not a work directory yet. Start it with a recipe's run.sh.")
+    if before.recipe and Path(before.recipe).name != recipe.name and Path(before.recipe).is_dir():
+        raise InputError(f"{workdir.path} belongs to the recipe {before.recipe}. Give another --workdir.")
+
+    assignments = dict(before.assignments)
+    for key in map(normal_key, options.unset):
+        if assignments.pop(key, None) is None:
+            raise InputError(f"--unset {key}: no such --set is remembered. {suggestion(key, assignments)}")
+    for key, value in map(parse_assignment, options.assignments):
+        assignments.pop(key, None)  # the newest is applied last
+        assignments[key] = value
+    config = options.config
+    if config and not Path(config).exists() and (recipe / config).exists():
+        config = str(recipe / config)
+    memory = Memory(
+        str(recipe),
+        _located("--corpus", options.corpus, before.corpus),
+        _located("--noise-dir", options.noise_dir, before.noise_dir),
+        _located("--config", config, before.config),
+        assignments,
+    )
+    _check_folders(memory, workdir.path)
+
+    files = [recipe / "conf" / "experiment.yaml", *([Path(memory.config)] if memory.config else [])]
+    experiment = load_experiment(files, assignments)
+    memory = replace(memory, settings=flatten(experiment.model_dump(mode="json")))
+    folds = [re.sub(r"^fold", "", fold) for fold in options.only_folds]
+    importer = _find_importer(experiment.corpus.importer, recipe)
+    return Request(experiment, memory, _changes(before, memory), importer, _systems(experiment, options.systems), folds)
+
+
+def _located(option: str, given: str | None, remembered: str) -> str:
+    """An empty value forgets the remembered one."""
+    if not (text := remembered if given is None else given):
+        return ""
+    path = Path(text).expanduser().resolve()
+    if path.exists():
+        return str(path)
+    if given is None:
+        raise InputError(f'the remembered {option} {path} is gone. Give its new place, or forget it with {option} "".')
+    near = [entry.name for entry in path.parent.glob("*") if entry.name.startswith(path.name[:3])]
+    raise InputError(f"{option} {path} does not exist. {suggestion(path.name, near) if near else ''}".strip())
+
+
+def _check_folders(memory: Memory, workdir: Path) -> None:
+    if memory.noise_dir and not Path(memory.noise_dir).is_dir():
+        raise InputError(f"--noise-dir {memory.noise_dir} is a file. Name the folder that holds the noises.")
+    for option, folder in ("--corpus", memory.corpus), ("--noise-dir", memory.noise_dir):
+        if folder and (
+            workdir.is_relative_to(folder) or any(Path(folder).is_relative_to(workdir / n) for n in OWN_FOLDERS)
+        ):
+            raise InputError(
+                f"the work directory {workdir} would write inside {option} {folder}. Give a --workdir elsewhere."
+            )
+
+
+def _find_importer(name: str, recipe: Path) -> Path:
+    """The recipe's own `local/` comes before the shared one."""
+    importers = {path.stem: path for folder in (ROOT, recipe) for path in (folder / "local").glob("*.py")}
+    if name not in importers:
+        raise InputError(f"corpus.importer: there is no local/{name}.py. {suggestion(name, importers)}")
+    return importers[name]
+
+
+def _systems(experiment: Experiment, asked: Sequence[str]) -> dict[str, System]:
+    systems: dict[str, System] = {}
+    for name in asked or experiment.systems:
+        if name not in experiment.system:
+            raise InputError(f"--systems: there is no system {name}. {suggestion(name, experiment.system)}")
+        system = experiment.system[name]
+        for needed in (system.audio, system.lips, name) if isinstance(system, FusedSystem) else (name,):
+            systems[needed] = experiment.system[needed]
+    return systems
+
+
+def _changes(before: Memory, now: Memory) -> list[str]:
+    def values(memory: Memory) -> dict[str, Any]:
+        return {"--corpus": memory.corpus, "--noise-dir": memory.noise_dir, **memory.settings}
+
+    def shown(value: Any) -> str:
+        if isinstance(value, list):
+            value = " ".join(map(shown, value))
+        return f"{value:g}" if isinstance(value, float) else "(none)" if value in (None, "") else str(value)
+
+    old, new = values(before), values(now)
+    changed = [key for key in new if key in old and old[key] != new[key]] if before.settings else []
+    return [f"{key}: {shown(old[key])} -> {shown(new[key])}" for key in changed]

@@ -1,0 +1,101 @@
+"""Running a stage's jobs on this machine.
+
+Workers outlive their jobs, because importing torch or loading the compiled search takes longer than most jobs do.
+"""
+
+import multiprocessing
+import shlex
+import sys
+import time
+from collections.abc import Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from concurrent.futures.process import BrokenProcessPool
+from typing import Self
+
+from wordfuse.errors import InputError
+from wordfuse.experiment.job import Job
+from wordfuse.experiment.layout import stage_script
+from wordfuse.experiment.workdir import Workdir
+from wordfuse.experiment.worker import Order, run_logged, start_worker
+
+PROGRESS_SECONDS = 15  # between lines, when the output is not a terminal
+KILLED = "its process was killed, most likely for lack of memory. Try a smaller --nj."
+
+
+class Runner:
+    def __init__(self, workdir: Workdir, workers: int, selection: Sequence[str]) -> None:
+        """`selection` is the options by which a job's own command arrives at the same plan."""
+        self._workdir, self._workers, self._selection = workdir, workers, selection
+        self._pool: ProcessPoolExecutor | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_details: object) -> None:
+        if self._pool:
+            if failure:
+                for process in multiprocessing.active_children():
+                    process.kill()
+            self._pool.shutdown(cancel_futures=True)
+
+    def run(self, jobs: Sequence[Job]) -> None:
+        """Each job starts once its inputs are made. After a failure no more start, and those under way finish."""
+        waiting, unfinished = list(jobs), set(jobs)
+        running: dict[Future[str | None], Job] = {}
+        failures: dict[Job, str] = {}
+        progress = _Progress(len(jobs))
+        while running or (waiting and not failures):
+            while len(running) < self._workers and not failures:
+                if not (job := next((job for job in waiting if unfinished.isdisjoint(job.inputs)), None)):
+                    break
+                waiting.remove(job)
+                running[self._submit(job)] = job
+            progress.show(len(jobs) - len(unfinished), [job.name for job in running.values()])
+            for future in wait(running, PROGRESS_SECONDS, FIRST_COMPLETED).done:
+                job = running.pop(future)
+                if (cause := self._cause(future, job)) is not None:
+                    failures[job] = cause
+                else:
+                    unfinished.remove(job)
+                    self._workdir.was_run(job)
+        progress.clear()
+        if failures:
+            job = min(failures, key=jobs.index)
+            raise InputError(f"stage {job.stage}, {job.name}: {failures[job]}\nLog: {self._workdir.log(job)}")
+
+    def _submit(self, job: Job) -> Future[str | None]:
+        if not self._pool:
+            context = multiprocessing.get_context("spawn")
+            self._pool = ProcessPoolExecutor(self._workers, context, start_worker, (self._workdir.path,))
+        command = [sys.executable, str(stage_script(job.stage)), "--workdir", str(self._workdir.path)]
+        command += [*self._selection, "--job", job.name]
+        try:
+            return self._pool.submit(run_logged, Order.of(job), self._workdir.log(job), shlex.join(command))
+        except BrokenProcessPool as error:
+            raise InputError(f"stage {job.stage}, {job.name}: {KILLED}") from error
+
+    def _cause(self, future: Future[str | None], job: Job) -> str | None:
+        try:
+            return future.result()
+        except BrokenProcessPool:
+            self._workdir.log(job).parent.mkdir(parents=True, exist_ok=True)
+            with self._workdir.log(job).open("a", encoding="utf-8") as log:
+                log.write(f"{KILLED}\n# exit code 137\n")
+            return KILLED
+
+
+class _Progress:
+    def __init__(self, total: int) -> None:
+        self._total, self._shown = total, time.monotonic()
+
+    def show(self, done: int, names: Sequence[str]) -> None:
+        line = f"  {done} of {self._total} done; running {', '.join(names)}"[:79]
+        if sys.stdout.isatty():
+            print(f"\r{line}\033[K", end="", flush=True)
+        elif time.monotonic() - self._shown >= PROGRESS_SECONDS:
+            self._shown = time.monotonic()
+            print(line, flush=True)
+
+    def clear(self) -> None:
+        if sys.stdout.isatty():
+            print("\r\033[K", end="", flush=True)

@@ -1,0 +1,48 @@
+"""The source files that a job runs, found by following its imports through the package."""
+
+import ast
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+from wordfuse.digests import digest, file_digest
+from wordfuse.experiment.layout import PACKAGE
+
+# They decide nothing about what a job writes: the values of settings are stamped themselves.
+_NOT_FOLLOWED = {"settings.py", "errors.py", "output.py", "layout.py"}
+
+
+def module_file(module: str) -> Path:
+    return PACKAGE.joinpath(*module.split(".")[1:]).with_suffix(".py")
+
+
+def source_files(*entries: Path) -> set[Path]:
+    found, waiting = set(), list(entries)
+    while waiting:
+        if (path := waiting.pop()) not in found:
+            found.add(path)
+            waiting += _imported_files(path)
+    return found
+
+
+@cache
+def source_digest(*entries: Path) -> str:
+    return digest(sorted(map(_cached_digest, source_files(*entries))))
+
+
+_cached_digest = cache(file_digest)
+
+
+@cache
+def _imported_files(path: Path) -> list[Path]:
+    files = (module_file(module) for module in _imported_modules(path) if module.startswith("wordfuse."))
+    return [file for file in files if file.is_file() and file.name not in _NOT_FOLLOWED]
+
+
+def _imported_modules(path: Path) -> Iterator[str]:
+    for node in ast.walk(ast.parse(path.read_bytes(), str(path))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            yield node.module
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)

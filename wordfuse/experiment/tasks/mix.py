@@ -1,0 +1,42 @@
+"""Stage 2: a data dir with one noise added at one SNR."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from wordfuse.corpus.audio import read_speech, wav_path, write_wav
+from wordfuse.corpus.datadir import read_data_dir, write_data_dir
+from wordfuse.corpus.utterance import Clip
+from wordfuse.errors import InputError
+from wordfuse.experiment.output import Output
+from wordfuse.simulate.mixing import mix
+from wordfuse.simulate.noise import load_noise
+from wordfuse.simulate.settings import SpeechPower, Stretch
+from wordfuse.textfiles import write_tsv
+
+
+def run(
+    out: Output,
+    data: Path,
+    name: str,
+    path: Path | None,
+    stretch: Stretch,
+    snr: float,
+    measure: SpeechPower,
+    seed: int,
+    rate: int,
+) -> None:
+    noise = load_noise(name, path, rate, stretch)
+    out.note(f"noise {name}: {noise.origin}")
+    mixed, rows = [], []
+    for utterance in read_data_dir(data):
+        if not utterance.audio:
+            raise InputError(f"{data} has no wav.scp, and noise can only be added to audio.")
+        mixture = mix(utterance.id, read_speech(utterance.audio, rate), rate, noise, snr, measure, seed)
+        file = wav_path(out.folder, utterance.id)
+        write_wav(file, mixture.samples, rate)
+        duration = len(mixture.samples) / rate
+        mixed.append(replace(utterance, audio=Clip(str(file)), video=None, features=None, duration=duration))
+        offset, gain, scale = f"{mixture.offset / rate:.6f}", f"{mixture.gain:.7g}", f"{mixture.scale:.7g}"
+        rows.append((utterance.id, name, offset, gain, scale, f"{snr:g}"))
+    write_data_dir(out.folder, mixed, out.published)
+    write_tsv(out.folder / "mixing.tsv", ["utt", "noise", "offset", "gain", "scale", "snr"], rows)

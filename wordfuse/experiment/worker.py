@@ -1,0 +1,74 @@
+"""Running one job, in a worker process or from the command at the top of its log."""
+
+import importlib
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from wordfuse.errors import InputError, describe
+from wordfuse.experiment.job import TASKS, Job
+from wordfuse.experiment.output import writing
+
+
+@dataclass(frozen=True)
+class Order:
+    """What a worker needs to know of a job."""
+
+    folder: Path
+    task: str
+    arguments: Mapping[str, Any]
+    key: Mapping[str, str]
+
+    @classmethod
+    def of(cls, job: Job) -> "Order":
+        return cls(job.folder, job.task, {**job.arguments, **job.unstamped}, job.key)
+
+    def carry_out(self) -> None:
+        with writing(self.folder, self.key) as output:
+            importlib.import_module(f"{TASKS}.{self.task}").run(output, **self.arguments)
+
+
+def use_one_thread() -> None:
+    """Before the numerical libraries load. Jobs then keep to a core each, and round alike for any --nj."""
+    for prefix in ("OMP", "OPENBLAS", "MKL"):
+        os.environ[f"{prefix}_NUM_THREADS"] = "1"
+    os.environ["VECLIB_MAXIMUM_THREADS"] = os.environ["OPENCV_FOR_THREADS_NUM"] = "1"
+
+
+def start_worker(workdir: Path) -> None:
+    os.chdir(workdir)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C the run itself stops its workers
+
+    def leave_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=leave_with_parent, daemon=True).start()
+
+
+def run_logged(order: Order, log: Path, command: str) -> str | None:
+    """Everything that the job prints goes to `log`. Returns the cause if it failed."""
+    log.parent.mkdir(parents=True, exist_ok=True)
+    with log.open("w", encoding="utf-8") as file:
+        for stream in sys.stdout, sys.stderr:
+            os.dup2(file.fileno(), stream.fileno())
+    print(f"# {command}\n# started at {time.ctime()}", flush=True)
+    started, cause = time.time(), None
+    try:
+        order.carry_out()
+    except (InputError, OSError) as error:
+        print(cause := describe(error))
+    except Exception as error:
+        traceback.print_exc()
+        cause = f"{type(error).__name__}: {error}"
+    print(f"# took {time.time() - started:.1f} s\n# exit code {int(cause is not None)}", flush=True)
+    return cause

@@ -1,0 +1,1 @@
+"""From audio and video to frames of features."""

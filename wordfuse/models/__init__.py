@@ -1,0 +1,1 @@
+"""Word models: chains of states, their emissions, the search and training."""

@@ -1,0 +1,154 @@
+"""The one search: scoring, training statistics and alignment, in the log domain, for any emissions.
+
+`loglikes` is always (frames, emission states), float32, for one or more utterances end to end, and
+`offsets` has the first frame of each utterance and then the total.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from wordfuse.arrays import Array
+from wordfuse.models.vecmath import compiled, exp, log_add
+
+# Stands for log 0 inside the compiled code, which is built on the promise that it meets no infinities.
+NEVER = -1e30
+
+
+class Graph(NamedTuple):
+    """Left-to-right chains laid end to end. Each array but `bounds` has one entry per node."""
+
+    state: Array  # the emission state that the node uses
+    start: Array  # log probability of beginning here
+    stay: Array  # ... of the self-loop
+    enter: Array  # ... of arriving from the node before
+    end: Array  # ... of finishing here
+    bounds: Array  # the first node of each chain, and then the number of nodes
+
+    def mirrored(self) -> "Graph":
+        """The same paths, walked from their end."""
+        enter = np.append(NEVER, self.enter[:0:-1])
+        flipped = (np.ascontiguousarray(a[::-1]) for a in (self.state, self.end, self.stay))
+        state, start, stay = flipped
+        return Graph(state, start, stay, enter, self.start[::-1].copy(), len(state) - self.bounds[::-1])
+
+
+def score(loglikes: Array, offsets: Array, graph: Graph) -> Array:
+    """(utterances, chains) log likelihoods, summed over all paths; -inf where a chain is too long."""
+    return _with_infinities(_score(loglikes, offsets, graph))
+
+
+def occupancy(loglikes: Array, offsets: Array, chain: Graph) -> tuple[Array, Array]:
+    """Forward-backward on one chain.
+
+    Returns the (frames, nodes) posteriors and each utterance's log likelihood. An utterance that is
+    too short has no posteriors, and -inf.
+    """
+    posteriors, totals = _occupancy(loglikes, offsets, chain, chain.mirrored())
+    return posteriors, _with_infinities(totals)
+
+
+def align(loglikes: Array, offsets: Array, chain: Graph) -> Array:
+    """The node of each frame on the best path through one chain; -1 throughout an utterance that is too short."""
+    return _align(loglikes, offsets, chain)
+
+
+def _with_infinities(scores: Array) -> Array:
+    return np.where(scores > NEVER / 2, scores, -np.inf)
+
+
+@compiled
+def _advance(before: Array, graph: Graph, emitted: Array, after: Array, best_only: bool) -> None:
+    """One frame. Rows of a trellis begin with a spare entry, so that node 0 has a node before it."""
+    stay, enter = graph.stay, graph.enter
+    own, now = before[1:], after[1:]
+    if best_only:
+        for n in range(len(stay)):
+            now[n] = max(own[n] + stay[n], before[n] + enter[n]) + emitted[n]
+    else:
+        for n in range(len(stay)):
+            now[n] = log_add(own[n] + stay[n], before[n] + enter[n]) + emitted[n]
+
+
+@compiled
+def _forward(loglikes: Array, first: int, step: int, frames: int, graph: Graph, rows: int, best_only: bool) -> Array:
+    """The trellis over `frames` frames from `first` on, with frame t in row t % rows."""
+    state = graph.state
+    trellis = np.full((rows, len(state) + 1), NEVER)
+    emitted = np.empty(len(state), np.float32)
+    for t in range(frames):
+        frame = loglikes[first + step * t]
+        for n in range(len(state)):
+            emitted[n] = frame[state[n]]
+        if t == 0:
+            for n in range(len(state)):
+                trellis[0, n + 1] = graph.start[n] + emitted[n]
+        else:
+            _advance(trellis[(t - 1) % rows], graph, emitted, trellis[t % rows], best_only)
+    return trellis
+
+
+@compiled
+def _finish(row: Array, graph: Graph, chain: int) -> float:
+    total = NEVER
+    for n in range(graph.bounds[chain], graph.bounds[chain + 1]):
+        if graph.end[n] > NEVER:
+            total = log_add(total, row[n + 1] + graph.end[n])
+    return total
+
+
+@compiled
+def _score(loglikes: Array, offsets: Array, graph: Graph) -> Array:
+    scores = np.empty((len(offsets) - 1, len(graph.bounds) - 1))
+    for u in range(len(scores)):
+        frames = offsets[u + 1] - offsets[u]
+        last = _forward(loglikes, offsets[u], 1, frames, graph, 2, False)[(frames - 1) % 2]
+        for chain in range(scores.shape[1]):
+            scores[u, chain] = _finish(last, graph, chain)
+    return scores
+
+
+@compiled
+def _occupancy(loglikes: Array, offsets: Array, chain: Graph, mirrored: Graph) -> tuple[Array, Array]:
+    nodes = len(chain.state)
+    posteriors = np.zeros((len(loglikes), nodes), np.float32)
+    totals = np.empty(len(offsets) - 1)
+    for u in range(len(totals)):
+        first, frames = offsets[u], offsets[u + 1] - offsets[u]
+        alpha = _forward(loglikes, first, 1, frames, chain, max(frames, 1), False)
+        total = totals[u] = _finish(alpha[-1], chain, 0)
+        if total < NEVER / 2:
+            continue
+        beta = _forward(loglikes, first + frames - 1, -1, frames, mirrored, frames, False)
+        for t in range(frames):
+            ahead, behind = alpha[t], beta[frames - 1 - t]
+            frame, posterior = loglikes[first + t], posteriors[first + t]
+            for n in range(nodes):
+                # Both passes include this frame's emission, so one is taken out again.
+                posterior[n] = ahead[n + 1] + behind[nodes - n] - frame[chain.state[n]] - total
+    flat = posteriors.reshape(-1)
+    for u in range(len(totals)):
+        if totals[u] > NEVER / 2:
+            part = flat[offsets[u] * nodes : offsets[u + 1] * nodes]
+            for i in range(len(part)):
+                part[i] = exp(part[i])
+    return posteriors, totals
+
+
+@compiled
+def _align(loglikes: Array, offsets: Array, chain: Graph) -> Array:
+    path = np.full(len(loglikes), -1, np.int32)
+    for u in range(len(offsets) - 1):
+        first, frames = offsets[u], offsets[u + 1] - offsets[u]
+        trellis = _forward(loglikes, first, 1, frames, chain, max(frames, 1), True)
+        node, best = -1, NEVER / 2
+        for n in range(len(chain.state)):
+            if trellis[-1, n + 1] + chain.end[n] > best:
+                node, best = n, trellis[-1, n + 1] + chain.end[n]
+        if node < 0:
+            continue
+        for t in range(frames - 1, -1, -1):
+            path[first + t] = node
+            if t and trellis[t - 1, node] + chain.enter[node] > trellis[t - 1, node + 1] + chain.stay[node]:
+                node -= 1
+    return path

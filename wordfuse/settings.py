@@ -1,0 +1,25 @@
+"""The base of every layer's settings.
+
+Modules named `settings` hold values and their checks, and no logic: stamps cover the values that a job
+is given, and leave these files out.
+"""
+
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints
+
+T = TypeVar("T")
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True, defer_build=True)
+
+
+def _as_list(value: Any) -> Any:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+# A YAML list, or the same as "a b" or "a,b".
+Several = Annotated[tuple[T, ...], BeforeValidator(_as_list)]
+# A name that becomes part of a path in the work directory.
+Name = Annotated[str, StringConstraints(pattern=r"^\w[\w.+-]*$", max_length=100)]

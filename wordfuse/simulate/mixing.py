@@ -1,0 +1,74 @@
+"""Adding noise to speech at a given signal-to-noise ratio."""
+
+import hashlib
+from dataclasses import dataclass
+
+import numpy as np
+
+from wordfuse.arrays import Array
+from wordfuse.corpus.audio import FULL_SCALE, LOUDEST
+from wordfuse.errors import InputError
+from wordfuse.simulate.settings import SpeechPower
+
+FRAME_SECONDS = 0.02
+ACTIVE_RANGE_DB = 30  # frames this near the loudest one are speech
+FAINTEST_NOISE = 8 / FULL_SCALE  # RMS; rounding a fainter noise to 16 bits would change the SNR
+GAP_DB = 40  # an excerpt this far under its noise's mean power is a gap in the recording
+DRAWS = 100
+
+
+@dataclass(frozen=True)
+class Noise:
+    name: str
+    samples: Array  # at the speech's rate
+    first: int  # where `samples` begin in the whole recording
+    power: float
+    origin: str  # for readers of the results
+
+
+@dataclass(frozen=True)
+class Mixture:
+    """`samples` is scale × (speech + gain × the noise from `offset` on)."""
+
+    samples: Array
+    offset: int
+    gain: float
+    scale: float
+
+
+def mean_square(samples: Array) -> float:
+    return float(np.square(samples).mean(dtype=float))
+
+
+def active_power(speech: Array, rate: int) -> float:
+    """The mean square of the 20 ms frames within 30 dB of the loudest, so that silence does not count."""
+    starts = np.arange(0, len(speech), round(FRAME_SECONDS * rate))
+    energies = np.add.reduceat(np.square(speech, dtype=float), starts)
+    active = energies >= energies.max() * 10 ** (-ACTIVE_RANGE_DB / 10)
+    return float(energies[active].sum() / np.diff(starts, append=len(speech))[active].sum())
+
+
+def mix(id_: str, speech: Array, rate: int, noise: Noise, snr: float, measure: SpeechPower, seed: int) -> Mixture:
+    """The excerpt follows from the utterance's id, the noise's name and the seed; every SNR gets the same one."""
+    offset, excerpt, noise_power = _excerpt(noise, len(speech), f"{seed} {noise.name} {id_}")
+    wanted = (active_power(speech, rate) if measure == "active" else mean_square(speech)) * 10 ** (-snr / 10)
+    gain = (wanted / noise_power) ** 0.5
+    samples = speech + np.float32(gain) * excerpt
+    scale = min(max(FAINTEST_NOISE / wanted**0.5, 1.0), LOUDEST / float(np.abs(samples).max()))
+    return Mixture(samples * np.float32(scale), noise.first + offset, gain, scale)
+
+
+def _excerpt(noise: Noise, length: int, key: str) -> tuple[int, Array, float]:
+    """A noise that is shorter than the speech is looped."""
+    spare = len(noise.samples) - length
+    for draw in range(DRAWS):
+        number = int.from_bytes(hashlib.sha256(f"{key} {draw}".encode()).digest()[:8])
+        if spare >= 0:
+            offset = number % (spare + 1)
+            excerpt = noise.samples[offset : offset + length]
+        else:
+            offset = number % len(noise.samples)
+            excerpt = np.resize(np.roll(noise.samples, -offset), length)
+        if (power := mean_square(excerpt)) > noise.power * 10 ** (-GAP_DB / 10):
+            return offset, excerpt, power
+    raise InputError(f"the noise {noise.name} is silent nearly throughout. Cut the silence out of it.")

@@ -1,0 +1,46 @@
+"""Loading a noise: a sound file, one of NOISEX-92's MATLAB files, or a generated one."""
+
+from pathlib import Path
+
+import numpy as np
+
+from wordfuse.arrays import Array
+from wordfuse.corpus.audio import FULL_SCALE, read_audio, resample
+from wordfuse.corpus.matlab import read_matlab
+from wordfuse.corpus.utterance import Clip
+from wordfuse.errors import InputError
+from wordfuse.simulate.mixing import Noise, mean_square
+from wordfuse.simulate.settings import MAX_NOISE_SECONDS, NOISEX, Stretch
+from wordfuse.simulate.synthetic import synthetic_noise
+
+NOISEX_RATE = 19980
+SHORTEST_SECONDS = 0.1
+SILENCE = 2 / FULL_SCALE  # from trough to peak: what dither leaves in a recording of nothing
+
+
+def read_recording(path: Path) -> tuple[Array, int]:
+    if path.suffix.lower() != ".mat":
+        return read_audio(Clip(str(path)), MAX_NOISE_SECONDS)
+    if path.stem.lower() not in NOISEX:
+        raise InputError(f"{path} is not one of NOISEX-92's files, so its rate is unknown. Save it as WAV.")
+    samples = max(read_matlab(path).values(), key=np.size).ravel().astype(np.float32)
+    return samples / max(np.abs(samples).max(), 1), NOISEX_RATE
+
+
+def load_noise(name: str, path: Path | None, rate: int, stretch: Stretch) -> Noise:
+    """A stretch of the recording at `path`, or of the generated noise `name`, at `rate`."""
+    samples, own_rate = read_recording(path) if path else (synthetic_noise(name, rate), rate)
+    if len(samples) < SHORTEST_SECONDS * own_rate:
+        raise InputError(f"the noise {path} lasts under {SHORTEST_SECONDS} s. Use a longer recording.")
+    if np.ptp(samples[_part(len(samples), stretch)]) <= SILENCE:
+        where = "" if np.ptp(samples) <= SILENCE else f" in its {stretch}"
+        raise InputError(f"the noise {path} is silent{where}. Replace the file, or leave {name} out of the noises.")
+    origin = f"{path.name}, {len(samples) / own_rate:.1f} s at {own_rate:,} Hz" if path else "generated"
+    samples = resample(samples - samples.mean(), own_rate, rate)
+    part = _part(len(samples), stretch)
+    return Noise(name, samples[part], part.start, mean_square(samples[part]), origin)
+
+
+def _part(length: int, stretch: Stretch) -> slice:
+    half = length // 2
+    return {"whole": slice(0, length), "first half": slice(0, half), "second half": slice(half, length)}[stretch]

@@ -1,0 +1,28 @@
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from wordfuse.settings import Name, Settings, Several
+
+MAX_NOISE_SECONDS = 3600.0
+
+Snr = Annotated[float, Field(ge=-30, le=60)]
+SpeechPower = Literal["active", "utterance"]
+Stretch = Literal["whole", "first half", "second half"]
+
+NOISEX = (
+    *("babble", "buccaneer1", "buccaneer2", "destroyerengine", "destroyerops", "f16", "factory1", "factory2"),
+    *("hfchannel", "leopard", "m109", "machinegun", "pink", "volvo", "white"),
+)
+# Generated noises go by these names, and by no others.
+SYNTHETIC = ("synthetic_hiss", "synthetic_engine", "synthetic_clatter", "synthetic_murmur")
+
+
+class NoiseSettings(Settings):
+    test: Several[Name] = ("white", "f16", "factory1", "destroyerops")
+    snrs: Several[Snr] = (25, 20, 15, 10, 5, 0)
+    dev: Several[Name] = ("white",)
+    dev_snrs: Several[Snr] = (20, 10, 0)
+    speech_power: SpeechPower = "active"
+    seed: int = Field(0, ge=0)
+    url: str = "http://spib.linse.ufsc.br/data/noise"
