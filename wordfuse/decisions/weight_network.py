@@ -19,7 +19,7 @@ def fit(held_out: Streams, text: Mapping[str, str], settings: FusionSettings) ->
         raise InputError("no weight gets any held-out utterance right, so there is nothing to learn the fusion from.")
     inputs = _inputs(held_out)[usable]
     centre, spread = inputs.mean(axis=0), np.maximum(inputs.std(axis=0), 1e-3)
-    weights = train((inputs - centre) / spread, *gamma_intervals(right[usable]), settings)
+    weights = train((inputs - centre) / spread, *targets(*gamma_intervals(right[usable]), settings.margin), settings)
     return {"centre": centre, "spread": spread, "weights": weights}
 
 
@@ -41,6 +41,15 @@ def network(weights: Array, inputs: Array) -> tuple[Array, Array]:
     through_hidden = (into_output[:-1] * hidden * (1 - hidden))[:, :, None] * inputs[:, None]
     slopes = np.hstack([through_hidden.reshape(len(inputs), -1), hidden, ones])
     return gamma, slopes * (gamma * (1 - gamma))[:, None]
+
+
+def targets(low: Array, high: Array, margin: float) -> tuple[Array, Array]:
+    """The intervals, with each end beyond which the word is wrong drawn in by `margin` of their width.
+
+    With the paper's margin of 0, a weight just past such an end loses the word and costs almost nothing.
+    """
+    inset = margin * (high - low)
+    return low + inset * (low > 0), high - inset * (high < 1)
 
 
 def interval_error(gamma: Array, low: Array, high: Array) -> Array:

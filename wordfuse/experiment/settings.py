@@ -41,8 +41,11 @@ System = HmmSystem | FusedSystem
 
 # A YAML file changes these under `system:`, or makes another from one of them with `like:`.
 BUILT_IN: dict[str, tuple[type[System], dict[str, Any]]] = {
-    "audio": (HmmSystem, {"stream": "audio", "transform": {"normalise_energy": True}}),
-    "lips": (HmmSystem, {"stream": "lips", "transform": {"pca": 12}}),
+    "audio": (HmmSystem, {"stream": "audio", "transform": {"normalise_energy": True, "subtract_mean": 0.65}}),
+    "lips": (
+        HmmSystem,
+        {"stream": "lips", "transform": {"pca": 12}, "hmm": {"variance_floor": 0.25}},
+    ),
     "av": (FusedSystem, {"audio": "audio", "lips": "lips", "rule": "weight_network"}),
     "av_fixed": (FusedSystem, {"audio": "audio", "lips": "lips", "rule": "fixed_weight"}),
 }

@@ -27,7 +27,7 @@ class LipSettings(Settings):
 
 
 class TransformSettings(Settings):
-    subtract_mean: bool = True
+    subtract_mean: float = Field(1.0, ge=0, le=1)
     normalise_energy: bool = False
     pca: int = Field(0, ge=0, le=1000)
     deltas: int = Field(1, ge=0, le=3)

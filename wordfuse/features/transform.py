@@ -66,9 +66,10 @@ def add_deltas(frames: Array, order: int, window: int) -> Array:
 
 
 def _normalise(stored: Array, settings: TransformSettings) -> Array:
-    frames = stored - stored.mean(axis=0) if settings.subtract_mean else stored.copy()
+    frames = stored - np.float32(settings.subtract_mean) * stored.mean(axis=0)
     if settings.normalise_energy:
-        frames[:, 0] = np.maximum(stored[:, 0] - stored[:, 0].max(), -ENERGY_RANGE)
+        energy = np.maximum(stored[:, 0], stored[:, 0].max() - ENERGY_RANGE)
+        frames[:, 0] = energy - energy.mean()
     return frames
 
 

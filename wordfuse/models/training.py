@@ -18,6 +18,7 @@ Examples = Mapping[str, Sequence[Array]]
 
 BATCH_UTTERANCES = 32
 ENDPOINT_PASSES = 4
+FASTEST = 0.6  # a chain has room for an utterance this much shorter than its word's median
 EDGE_FRAMES = 2  # on each side of an utterance, the first guess at silence
 
 
@@ -36,15 +37,15 @@ class Training:
 def train(examples: Examples, phones: Mapping[str, int], settings: HmmSettings) -> Training:
     """Train a model of each word. `phones` counts each word's phones; without them, states follow duration.
 
-    Utterances with fewer frames than their word has states take no part. A word whose typical utterance
-    is that short gets fewer states instead.
+    Utterances with fewer frames than their word has states take no part. A word that would lose many
+    that way gets fewer states instead.
     """
     spans = _find_speech(examples, settings)
     lengths = {}
     for word, utterances in examples.items():
         duration = np.median([stop - start for start, stop in spans[word]])
         wanted = phones[word] * settings.states_per_phone if phones else round(duration / settings.frames_per_state)
-        lengths[word] = int(np.clip(wanted, 1, np.median([len(frames) for frames in utterances])))
+        lengths[word] = max(min(wanted, int(FASTEST * np.median([len(frames) for frames in utterances]))), 1)
     hmm = _even_start(Chains.whole_word(lengths, settings.silence_states), examples, spans, settings.variance_floor)
 
     passes = []
