@@ -60,6 +60,8 @@ def interval_error(gamma: Array, low: Array, high: Array) -> Array:
 def train(inputs: Array, low: Array, high: Array, settings: FusionSettings) -> Array:
     """Levenberg-Marquardt from several starts; the weights with the least error.
 
+    Errors level off at `settings.saturation`: a far miss loses one word, as a near one does, and with
+    weak lips the few utterances that only they get right would otherwise drag γ down for all.
     A little weight decay keeps the problem determined where every target is already met.
     """
     from scipy.optimize import least_squares  # slow to import, and applying the network does without it
@@ -67,13 +69,17 @@ def train(inputs: Array, low: Array, high: Array, settings: FusionSettings) -> A
     size = 4 * settings.hidden_units + 1
     decay = np.sqrt(settings.weight_decay * len(inputs))
 
+    def damping(error: Array) -> Array:
+        return 1 / np.hypot(1, error / settings.saturation) if settings.saturation else np.ones_like(error)
+
     def residuals(weights: Array) -> Array:
-        return np.append(interval_error(network(weights, inputs)[0], low, high), decay * weights)
+        error = interval_error(network(weights, inputs)[0], low, high)
+        return np.append(error * damping(error), decay * weights)
 
     def jacobian(weights: Array) -> Array:
         gamma, slopes = network(weights, inputs)
-        outside = interval_error(gamma, low, high) != 0
-        return np.vstack([-slopes * outside[:, None], decay * np.eye(size)])
+        error = interval_error(gamma, low, high)
+        return np.vstack([-slopes * ((error != 0) * damping(error) ** 3)[:, None], decay * np.eye(size)])
 
     starts = np.random.default_rng(0).normal(0, 0.5, (settings.restarts, size))
     fits = [least_squares(residuals, w, jacobian, method="lm", x_scale=1.0, max_nfev=MAX_EVALUATIONS) for w in starts]
