@@ -17,7 +17,7 @@ from wordfuse.errors import InputError
 
 FULL_SCALE = 32768
 LOUDEST = (FULL_SCALE - 1) / FULL_SCALE
-QUIET_PEAK = 0.01
+QUIET_PEAK, LOUD_PEAK = 0.01, 1.02  # the second leaves a full-scale recording alone when its offset is taken out
 END_TOLERANCE = 0.05  # seconds by which a segment may overshoot its recording
 # Sound inside these is read through FFmpeg; everything else through libsndfile.
 CONTAINERS = {".mp4", ".m4a", ".m4v", ".mov", ".mpg", ".mpeg", ".mkv", ".webm", ".avi", ".aac", ".3gp", ".wma"}
@@ -25,12 +25,12 @@ _UNKNOWN_LENGTH = 0x7F000000  # programs that stream a WAV put a size above this
 
 
 def read_speech(clip: Clip, rate: int) -> Array:
-    """An utterance at `rate`, without its DC offset. A very quiet one is raised, so that 16 bits hold it."""
+    """An utterance at `rate`, without its DC offset. One that 16 bits would not hold is scaled."""
     samples = resample(*read_audio(clip, MAX_UTTERANCE_SECONDS), rate)
     if not len(samples) or samples.min() == samples.max():
         raise InputError(f"{clip.path} is silent")
     peak = np.abs(samples - samples.mean()).max()
-    if not QUIET_PEAK <= peak <= LOUDEST:
+    if not QUIET_PEAK <= peak <= LOUD_PEAK:
         samples = samples * np.float32(0.5 / peak)
     # A whole number of 16-bit steps, so that a recording without an offset stays exactly as it is.
     return samples - np.round(samples.mean() * FULL_SCALE) / FULL_SCALE

@@ -45,9 +45,10 @@ def read_data_dir(folder: Path) -> list[Utterance]:
     if not ids or not any((folder / name).is_file() for name in ("wav.scp", "video.scp", "feats.scp")):
         raise InputError(f"{folder} is not a data dir: it needs a wav.scp, video.scp or feats.scp with utterances.")
 
+    complete: dict[str, Mapping[str, object]] = {"wav.scp": audio, "text": words, "utt2spk": speakers}
     faults = [
         f"{name} lacks {some(sorted(ids - entries.keys()))}"
-        for name, entries in {"wav.scp": audio, "text": words, "utt2spk": speakers}.items()
+        for name, entries in complete.items()
         if entries and ids - entries.keys()
     ]
     faults += [f"text  {id_} has more than one word: {word}" for id_, word in words.items() if len(word.split()) > 1]

@@ -13,15 +13,15 @@ MAX_VIDEO_SIDE = 8192
 class CorpusSettings(Settings):
     importer: Name
     url: str = ""
-    rate: int = Field(16000, ge=8000, le=96000)
+    rate: int = Field(default=16000, ge=8000, le=96000)
     lexicon: str = ""
 
 
 class FoldSettings(Settings):
-    count: int = Field(4, ge=2, le=1000)
+    count: int = Field(default=4, ge=2, le=1000)
     file: str = ""
     test: str = ""
-    dev_turns: int = Field(4, ge=1, le=4)
+    dev_turns: int = Field(default=4, ge=1, le=4)
 
     @field_validator("test")
     @classmethod

@@ -7,8 +7,8 @@ RULES = ("weight_network", "fixed_weight")
 
 
 class FusionSettings(Settings):
-    hidden_units: int = Field(5, ge=1, le=100)
-    margin: float = Field(0.4, ge=0, le=0.5)
-    saturation: float = Field(0.1, ge=0, le=1)
-    restarts: int = Field(5, ge=1, le=100)
-    weight_decay: float = Field(1e-6, gt=0, le=1)
+    hidden_units: int = Field(default=5, ge=1, le=100)
+    margin: float = Field(default=0.4, ge=0, le=0.5)
+    saturation: float = Field(default=0.1, ge=0, le=1)
+    restarts: int = Field(default=5, ge=1, le=100)
+    weight_decay: float = Field(default=1e-6, gt=0, le=1)

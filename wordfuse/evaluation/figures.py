@@ -57,15 +57,15 @@ def gamma_by_snr(results: Results) -> Figure:
 
 
 def gamma_interval(results: Results) -> Figure:
-    """In the first noise, for a typical utterance of those that the weight decides."""
+    """In the first noise, for an utterance that some weight always gets right, and many weights do not."""
     system, (audio, lips) = next(iter(results.fusions.items()))
     conditions = results.in_noise(results.noises[0])
     text = {utterance.id: utterance.word for utterance in results.utterances}
     lip_table = results.table(lips, conditions[-1])
     right = np.stack([Streams.of(results.table(audio, c), lip_table).right_at(text) for c in conditions], axis=1)
     share = right.mean(axis=(1, 2))
-    telling = np.flatnonzero(right.any(axis=2).all(axis=1) & (share < 1))
-    row = telling[np.argsort(share[telling], kind="stable")[len(telling) // 2]] if len(telling) else share.argmax()
+    telling = np.flatnonzero((right.sum(axis=2).min(axis=1) > 0) & (share < 1))
+    row = telling[np.argsort(share[telling], kind="stable")[len(telling) // 8]] if len(telling) else share.argmax()
 
     figure, panel = new_figure(1, 1, 6.5, 3.2)
     axes, (low, high) = panel[0, 0], gamma_intervals(right[row])

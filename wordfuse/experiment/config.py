@@ -42,7 +42,8 @@ def normal_key(key: str) -> str:
 
 def load_experiment(files: Sequence[Path], assignments: Mapping[str, str], base: Tree | None = None) -> Experiment:
     """Later files are laid over earlier ones, and `assignments` over all."""
-    tree, origins = base or {}, {}
+    tree = base or {}
+    origins: dict[str, str] = {}
     layers = [(str(path), _read_yaml(path)) for path in files]
     layers += [("--set", _nest({key: _parse_value(key, value)})) for key, value in assignments.items()]
     for origin, layer in layers:
@@ -57,7 +58,7 @@ def load_experiment(files: Sequence[Path], assignments: Mapping[str, str], base:
     if faults or experiment is None:
         lines = []
         for key, fault in faults.items():
-            origin = next((place for name, place in origins.items() if f"{name}.".startswith(f"{key}.")), None)
+            origin = next((place for name, place in origins.items() if f"{name}.".startswith(f"{key}.")), "")
             lines.append(f"{key}{f' (from {origin})' if origin else ''}: {fault}")
         raise fault_list("the settings cannot be used", lines, "docs/settings.md lists every setting.")
     return experiment
@@ -65,7 +66,7 @@ def load_experiment(files: Sequence[Path], assignments: Mapping[str, str], base:
 
 def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """Dotted keys, as `--set` takes them."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in tree.items():
         flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) and value else {prefix + key: value}
     return flat

@@ -4,7 +4,7 @@ import contextlib
 import time
 from collections.abc import Iterable, Sequence
 
-from wordfuse.errors import InputError, suggestion
+from wordfuse.errors import InputError, counted, suggestion
 from wordfuse.experiment.job import Job
 from wordfuse.experiment.layout import STAGES
 from wordfuse.experiment.options import RunOptions
@@ -98,11 +98,7 @@ class _Run:
         if not pending:
             print(title, "up to date" if jobs else "nothing to do", flush=True)
             return
-        count = (
-            f"{len(pending)} of {len(jobs)} jobs"
-            if len(pending) < len(jobs)
-            else f"{len(jobs)} job{'s' * (len(jobs) > 1)}"
-        )
+        count = f"{len(pending)} of " * (len(pending) < len(jobs)) + counted(len(jobs), "job")
         if self.options.dry_run:
             print(title, "would run", count)
             for job in pending:

@@ -34,8 +34,8 @@ def init(folder: Path, recipe: str) -> None:
     for name, path in copies.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, folder / name)
-    for name in "steps", "utils":
-        (folder / name).symlink_to(ROOT / name)
+    for shared in "steps", "utils":
+        (folder / shared).symlink_to(ROOT / shared)
     write_text(
         folder / "path.sh",
         PATH_SH.format(python=shlex.quote(sys.executable), path_sh=shlex.quote(str(ROOT / "path.sh"))),

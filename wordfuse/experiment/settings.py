@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import field_validator
+from pydantic import Field, field_validator
 
 from wordfuse.corpus.settings import CorpusSettings, FoldSettings
 from wordfuse.decisions.settings import RULES, FusionSettings
@@ -62,4 +62,4 @@ class Experiment(Settings):
     mfcc: MfccSettings = MfccSettings()
     lips: LipSettings = LipSettings()
     systems: Several[Name] = ("audio",)
-    system: dict[Name, System] = {}
+    system: dict[Name, System] = Field(default_factory=dict)

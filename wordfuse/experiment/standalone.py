@@ -18,8 +18,6 @@ from wordfuse.experiment.settings import Experiment, HmmSystem
 from wordfuse.features.description import Description, read_description
 from wordfuse.simulate.settings import SYNTHETIC
 
-BY_HAND = {"made": "by hand"}
-
 
 def settings(config: Path | None, assignments: Sequence[str]) -> Experiment:
     files = [config] if config else []
@@ -55,7 +53,7 @@ def train_hmms(data: Path, out: Path, name: str | None, experiment: Experiment) 
     system, lexicon = systems[name], experiment.corpus.lexicon
     words = {utterance.word for utterance in read_data_dir(data)} - {""}
     phones = {word: len(own) for word, own in read_lexicon(Path(lexicon), words).items()} if lexicon else {}
-    _check_target(out, data)
+    _check_target("train_hmms", out, data)
     with _features(data, _describe(system.stream, experiment)) as features:
         _run("train_hmms", out, data=features, transform=system.transform, hmm=system.hmm, phones=phones)
 
@@ -63,7 +61,7 @@ def train_hmms(data: Path, out: Path, name: str | None, experiment: Experiment) 
 def decode(data: Path, model: Path, out: Path) -> None:
     from wordfuse.models.model import Model  # loads Numba, which must come after the thread limits are set
 
-    _check_target(out, data, model)
+    _check_target("decode", out, data, model)
     with _features(data, Model.load(model).features) as features:
         _run("decode", out, data=features, model=model)
 
@@ -94,22 +92,25 @@ def _make_features(data: Path, out: Path, wanted: Description) -> None:
         return
     if not any(utterance.video for utterance in read_data_dir(data)):
         raise InputError(f"{data} has no video.scp to make lip images from.")
-    _check_target(out, data)
+    _check_target("join_lips", out, data)
     part = out.resolve() / "part1"
     _run("lip_images", part, data=data, settings=wanted.lips)
     _run("join_lips", out, data=data, settings=wanted.lips, parts=[part])
 
 
-def _check_target(out: Path, *inputs: Path) -> None:
+def _check_target(task: str, out: Path, *inputs: Path) -> None:
     if any(out.resolve() == folder.resolve() for folder in inputs):
         raise InputError(f"{out} is also an input. Name a new folder for the output.")
-    if out.exists() and not Stamp.read(out):
-        if not out.is_dir() or any(not Stamp.read(entry) for entry in out.iterdir() if not entry.name.startswith(".")):
-            raise InputError(f"{out} holds files that wordfuse did not write. Name a new or empty folder.")
+    if stamp := Stamp.read(out):
+        ours = stamp.key == {"by hand": task}
+    else:  # folders within it are left alone, such as the lip images' part1
+        ours = not out.exists() or (out.is_dir() and all(map(Stamp.read, out.glob("[!.]*"))))
+    if not ours:
+        raise InputError(f"{out} holds files that this step did not write. Name a new or empty folder.")
 
 
 def _run(task: str, out: Path, data: Path, **arguments: Any) -> None:
     """Paths in the output are absolute, so that it can be used from anywhere."""
-    _check_target(out, data)
-    with writing(out.resolve(), BY_HAND) as output:
+    _check_target(task, out, data)
+    with writing(out.resolve(), {"by hand": task}) as output:
         importlib.import_module(f"{TASKS}.{task}").run(output, data=data.absolute(), **arguments)

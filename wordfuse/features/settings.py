@@ -5,13 +5,18 @@ from pydantic import Field, model_validator
 from wordfuse.settings import Settings
 
 IMAGE_SHAPE = 44, 50  # rows and columns of a normalised mouth image
+STEADY_SHAPE = 24, 32  # ... and of a steady one, for networks
 
 
-class MfccSettings(Settings):
-    frame_ms: float = Field(25, ge=5, le=200)
-    shift_ms: float = Field(10, ge=1, le=100)
-    mel_bins: int = Field(23, ge=3, le=128)
-    cepstra: int = Field(13, ge=2)
+class FbankSettings(Settings):
+    frame_ms: float = Field(default=25, ge=5, le=200)
+    shift_ms: float = Field(default=10, ge=1, le=100)
+    mel_bins: int = Field(default=40, ge=3, le=128)
+
+
+class MfccSettings(FbankSettings):
+    mel_bins: int = Field(default=23, ge=3, le=128)
+    cepstra: int = Field(default=13, ge=2)
 
     @model_validator(mode="after")
     def _enough_bins(self) -> Self:
@@ -22,13 +27,34 @@ class MfccSettings(Settings):
 
 class LipSettings(Settings):
     framing: Literal["face", "mouth"] = "face"
-    fps: int = Field(50, ge=10, le=200)
-    smoothing: float = Field(1.0, ge=0, le=60)
+    fps: int = Field(default=50, ge=10, le=200)
+    smoothing: float = Field(default=1.0, ge=0, le=60)
 
 
 class TransformSettings(Settings):
-    subtract_mean: float = Field(1.0, ge=0, le=1)
+    subtract_mean: float = Field(default=1.0, ge=0, le=1)
     normalise_energy: bool = False
-    pca: int = Field(0, ge=0, le=1000)
-    deltas: int = Field(1, ge=0, le=3)
-    delta_window: int = Field(2, ge=1, le=20)
+    pca: int = Field(default=0, ge=0, le=1000)
+    deltas: int = Field(default=1, ge=0, le=3)
+    delta_window: int = Field(default=2, ge=1, le=20)
+
+
+class AugmentSettings(Settings):
+    """How far a network's training examples are varied. 0 turns an ingredient off."""
+
+    tempo: float = Field(default=0.2, ge=0, le=0.7)
+    masks: int = Field(default=2, ge=0, le=10)
+    # Audio
+    warp: float = Field(default=0.15, ge=0, le=0.5)
+    equaliser_db: float = Field(default=6, ge=0, le=40)
+    reverberant: float = Field(default=0.2, ge=0, le=1)
+    noisy: float = Field(default=0.85, ge=0, le=1)
+    generated: float = Field(default=0.6, ge=0, le=1)
+    lowest_snr: float = Field(default=-6, ge=-30, le=60)
+    highest_snr: float = Field(default=25, ge=-30, le=60)
+    # Mouth images
+    shift: float = Field(default=0.06, ge=0, le=0.5)
+    zoom: float = Field(default=0.15, ge=0, le=0.7)
+    mirror: bool = True
+    # Supplied features
+    jitter: float = Field(default=0.4, ge=0, le=5)

@@ -4,9 +4,23 @@ from wordfuse.settings import Settings
 
 
 class HmmSettings(Settings):
-    states_per_phone: int = Field(6, ge=1, le=10)
-    frames_per_state: float = Field(2.0, ge=1, le=100)
-    silence_states: int = Field(1, ge=0, le=5)
-    gaussians: int = Field(3, ge=1, le=64)
-    passes: int = Field(20, ge=1, le=1000)
-    variance_floor: float = Field(0.5, gt=0, le=1)
+    states_per_phone: int = Field(default=6, ge=1, le=10)
+    frames_per_state: float = Field(default=2.0, ge=1, le=100)
+    silence_states: int = Field(default=1, ge=0, le=5)
+    gaussians: int = Field(default=3, ge=1, le=64)
+    passes: int = Field(default=20, ge=1, le=1000)
+    variance_floor: float = Field(default=0.5, gt=0, le=1)
+
+
+class NetworkSettings(Settings):
+    width: int = Field(default=128, ge=8, le=2048)
+    layers: int = Field(default=5, ge=1, le=32)
+    channels: int = Field(default=32, ge=4, le=256)
+    stride: int = Field(default=3, ge=1, le=8)
+    frames_per_state: float = Field(default=2.0, ge=1, le=100)
+    epochs: int = Field(default=60, ge=1, le=10_000)
+    batch: int = Field(default=64, ge=2, le=4096)
+    learning_rate: float = Field(default=0.01, gt=0, le=1)
+    weight_decay: float = Field(default=0.1, ge=0, le=10)
+    dropout: float = Field(default=0.1, ge=0, lt=1)
+    seed: int = Field(default=0, ge=0)

@@ -24,5 +24,5 @@ class NoiseSettings(Settings):
     dev: Several[Name] = ("white",)
     dev_snrs: Several[Snr] = (20, 10, 0)
     speech_power: SpeechPower = "active"
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
     url: str = "http://spib.linse.ufsc.br/data/noise"

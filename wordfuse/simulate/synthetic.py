@@ -40,3 +40,39 @@ def synthetic_noise(name: str, rate: int) -> Array:
 
     samples = dict(zip(SYNTHETIC, (hiss, engine, clatter, murmur), strict=True))[name]()
     return (0.1 * samples / samples.std()).astype(np.float32)
+
+
+def random_noise(rng: np.random.Generator, seconds: float, rate: int) -> Array:
+    """A noise that nobody has heard before, for training: any colour and rhythm, with tones and bursts."""
+    time = np.arange(round(seconds * rate)) / rate
+    hertz = np.fft.rfftfreq(len(time), 1 / rate)
+
+    def wander(points: int, count: int) -> Array:
+        return np.interp(np.linspace(0, points - 1, count), np.arange(points), rng.standard_normal(points))
+
+    def coloured() -> Array:
+        octaves = np.log2(1 + hertz / 100)
+        bumps = np.interp(octaves, np.linspace(0, octaves[-1], 200), wander(int(rng.integers(4, 24)), 200))
+        gain = 10 ** ((rng.uniform(-8, 2) * octaves + rng.uniform(1, 8) * bumps) / 20)
+        if rng.random() < 0.25:
+            gain = gain * np.where(hertz < rng.uniform(0.2, 0.9) * hertz[-1], 1, 0.003)
+        samples = np.fft.irfft(
+            gain * (rng.standard_normal(len(hertz)) + 1j * rng.standard_normal(len(hertz))), len(time)
+        )
+        return samples / samples.std()
+
+    samples = coloured()
+    if rng.random() < 0.6:
+        rhythm = wander(2 + round(seconds * rng.uniform(1, 20)), len(time))
+        samples += rng.uniform(0.2, 1) * np.exp(rng.uniform(0.3, 1) * rhythm) * coloured()
+    if rng.random() < 0.4:
+        pitch = np.exp(rng.uniform(np.log(50), np.log(0.3 * rate)) + rng.uniform(0, 0.05) * wander(6, len(time)))
+        turning = 2 * np.pi * np.cumsum(pitch) / rate
+        for harmonic in range(1, min(int(rng.integers(2, 9)), int(0.45 * rate / pitch.max()) + 1)):
+            samples += rng.exponential(0.6) * np.sin(harmonic * turning)
+    if rng.random() < 0.4:
+        envelope = np.zeros(len(time))
+        for onset in rng.integers(len(time), size=1 + round(seconds * rng.uniform(0.5, 5))):
+            envelope[onset:] += rng.exponential(2) * np.exp(-time[: len(time) - onset] / rng.uniform(0.005, 0.12))
+        samples += envelope * coloured()
+    return (0.05 * samples / samples.std()).astype(np.float32)

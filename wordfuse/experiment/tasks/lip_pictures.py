@@ -28,6 +28,7 @@ def run(out: Output, data: Path, features: Path) -> None:
 
     settings, first = read_description(features).lips, shown[0].id
     clip = next(utterance.video for utterance in read_data_dir(data) if utterance.id == first)
-    assert settings and clip
+    assert settings
+    assert clip
     save_figure(lip_pipeline(lip_steps(read_video(clip), settings), first), out.folder / "lip_pipeline.png", label)
     out.note(f"check the mouth images by eye in {out.final}/contact_sheet.png")

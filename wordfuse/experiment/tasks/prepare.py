@@ -11,7 +11,7 @@ from wordfuse.corpus.intake import take_in
 from wordfuse.corpus.settings import MAX_WORDS, FoldSettings
 from wordfuse.corpus.splits import assign_folds, main_splits
 from wordfuse.corpus.utterance import Fault, Utterance
-from wordfuse.errors import InputError, fault_list, some
+from wordfuse.errors import InputError, counted, fault_list, some
 from wordfuse.experiment.output import Output
 from wordfuse.textfiles import read_text, write_keyed, write_text
 
@@ -61,8 +61,8 @@ def _describe(out: Output, utterances: Sequence[Utterance], label: str) -> None:
     speakers, words = {u.speaker for u in utterances}, {u.word for u in utterances}
     folds = main_splits(utterances)[:-1]
     out.note(
-        f"{len(utterances):,} recordings of {len(words):,} words by {len(speakers):,} speaker{'s' * (len(speakers) > 1)}"
-        f", in {len(folds)} fold{'s' * (len(folds) > 1)}{f' ({label})' if label else ''}"
+        f"{len(utterances):,} recordings of {len(words):,} words by {counted(len(speakers), 'speaker')}, "
+        f"in {counted(len(folds), 'fold')}{f' ({label})' if label else ''}"
     )
     if any(fold.shares_speakers for fold in folds):
         out.note("the same speakers are trained and tested on, so all results are speaker-dependent")

@@ -11,7 +11,7 @@ from wordfuse.evaluation.figures import draw_figures
 from wordfuse.evaluation.lip_figures import pca_modes
 from wordfuse.evaluation.markdown import results_page, summary
 from wordfuse.evaluation.plotting import save_figure
-from wordfuse.evaluation.results import Results, Condition
+from wordfuse.evaluation.results import Condition, Results
 from wordfuse.evaluation.tables import write_tables, write_timing
 from wordfuse.experiment.output import Output, Stamp
 from wordfuse.models.model import Model

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from wordfuse.arrays import Array
 from wordfuse.corpus.archive import ArchiveWriter, Features
 from wordfuse.corpus.datadir import read_data_dir
 from wordfuse.errors import InputError, some
@@ -46,7 +47,7 @@ def run(
     write_tsv(out.folder / "passes.tsv", ["pass", "gaussians", "log_likelihood_per_frame"], rows)
     print(*(f"pass {row[0]}: {row[1]} Gaussians a state, log likelihood {row[2]} a frame" for row in rows), sep="\n")
 
-    alignments = {}
+    alignments: dict[str, Array] = {}
     for word, own in by_word.items():
         if fitting := [id_ for id_ in own if len(frames[id_]) >= len(training.hmm.chains.words[word])]:
             alignments |= dict(zip(fitting, training.hmm.align(word, [frames[id_] for id_ in fitting]), strict=True))

@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+from helpers import script
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import binomtest
+
+from wordfuse.evaluation.statistics import compare, holm, mcnemar
+from wordfuse.evaluation.tables import write_timing
+from wordfuse.evaluation.wer import edits
+
+sentences = st.lists(st.sampled_from("abc"), max_size=5)
+
+
+def distance(a, b):
+    if not a or not b:
+        return len(a) + len(b)
+    return min(distance(a[1:], b) + 1, distance(a, b[1:]) + 1, distance(a[1:], b[1:]) + (a[0] != b[0]))
+
+
+@given(sentences, sentences)
+def test_edits_add_up_to_the_edit_distance(reference, hypothesis):
+    inserted, deleted, substituted = edits(reference, hypothesis)
+    assert inserted + deleted + substituted == distance(reference, hypothesis)
+    assert inserted - deleted == len(hypothesis) - len(reference)
+
+
+def test_the_scoring_line_is_kaldis(tmp_path):
+    (tmp_path / "text").write_text("a yes\nb no\nc 007\nd up\ne up\n")
+    (tmp_path / "hyp").write_bytes("\ufeffa yes\r\nb go\r\n\r\nc\r\nd\tup up\r\n".encode())
+    assert script("utils/score.py", tmp_path / "text", tmp_path / "hyp").splitlines() == [
+        "%WER 80.00 [ 4 / 5, 1 ins, 2 del, 1 sub ]",
+        "%SER 80.00 [ 4 / 5 ]",
+        "Scored 5 sentences, 1 not present in hyp.",
+    ]
+    assert "%WER 75.00 [ 3 / 4," in script("utils/score.py", "--present", tmp_path / "text", tmp_path / "hyp")
+    assert "the reference has no e" in script("utils/score.py", tmp_path / "hyp", tmp_path / "text", fails=True)
+
+
+@given(st.integers(0, 30), st.integers(0, 30))
+def test_mcnemar_is_the_exact_binomial_test(only, other_only):
+    wrong, other = np.repeat([[True, False, True], [False, True, True]], [only, other_only, 7], axis=1)
+    expected = binomtest(only, only + other_only).pvalue if only + other_only else 1
+    assert mcnemar(wrong, other) == pytest.approx(expected)
+
+
+def test_holm_on_a_worked_example():
+    np.testing.assert_allclose(holm(np.array([0.01, 0.04, 0.03, 0.005])), [0.03, 0.06, 0.06, 0.02])
+
+
+def test_fewer_errors_pooled_is_not_enough_for_never_worse():
+    def wrong(count):
+        return np.arange(100) < count
+
+    assert compare({"a": wrong(2), "b": wrong(0)}, {"a": wrong(0), "b": wrong(50)}).never_worse
+    assert compare({"a": wrong(9), "b": wrong(0)}, {"a": wrong(0), "b": wrong(50)}).worse_in == ["a"]
+    assert not compare({"a": wrong(1)}, {"a": wrong(0)}).never_worse
+
+
+def test_a_stages_time_counts_overlaps_once_and_pauses_not_at_all(tmp_path):
+    write_timing(tmp_path, [(5, 0, 4, 4), (5, 1, 3, 2), (5, 100, 101, 1), (10, 7, 9, 1.5)])
+    assert (tmp_path / "timing.tsv").read_text() == "stage\tseconds\tcpu_seconds\n5\t5.0\t7.0\n10\t2.0\t1.5\n"

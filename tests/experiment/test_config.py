@@ -1,0 +1,98 @@
+import re
+
+import pytest
+from helpers import REPO
+
+from wordfuse.errors import InputError
+from wordfuse.experiment.config import flatten, load_experiment, parse_assignment
+from wordfuse.experiment.layout import recipes
+from wordfuse.experiment.options import parse_run_options
+
+DEMO = REPO / "egs" / "demo" / "conf" / "experiment.yaml"
+
+
+def load(*assignments, files=()):
+    return load_experiment([DEMO, *files], dict(map(parse_assignment, assignments)))
+
+
+@pytest.mark.parametrize(
+    "path", sorted(REPO.glob("egs/*/conf/*.yaml")), ids=lambda path: f"{path.parts[-3]}/{path.name}"
+)
+def test_every_recipes_settings_load(path):
+    assert load_experiment([path.with_name("experiment.yaml"), path], {}).corpus.importer in recipes()
+
+
+@pytest.mark.parametrize("value", ["[15, -2.5]", "15 -2.5", "15,-2.5"])
+def test_lists_are_taken_as_people_type_them(value):
+    assert load(f"noise.snrs={value}").noise.snrs == (15, -2.5)
+
+
+def test_a_file_is_laid_over_the_recipe_and_its_words_stay_text(tmp_path):
+    (tmp_path / "words.txt").touch()
+    text = "\ufeffnoise:\r\n  test: [no, 007, null]\r\ncorpus.lexicon: words.txt\r\n"
+    (tmp_path / "mine.yaml").write_bytes(text.encode())
+    experiment = load("noise.dev-snrs=3", files=[tmp_path / "mine.yaml"])
+    assert (experiment.noise.test, experiment.noise.dev_snrs) == (("no", "007", "null"), (3,))
+    assert (experiment.corpus.lexicon, experiment.lips.framing) == (str(tmp_path / "words.txt"), "mouth")
+
+
+def test_a_new_system_starts_from_the_one_it_is_like():
+    systems = load("system.audio.hmm.passes=7", "system.wide.like=audio", "system.wide.transform.deltas=2").system
+    assert (systems["wide"].hmm.passes, systems["wide"].transform.deltas, systems["audio"].transform.deltas) == (
+        7,
+        2,
+        1,
+    )
+    assert systems["wide"].transform.normalise_energy
+
+
+@pytest.mark.parametrize(
+    ("assignment", "message"),
+    [
+        ("noise.snr=5", "Did you mean noise.snrs?"),
+        ("gaussians=5", "hmm.gaussians?"),
+        ("system.audio.hmm.gausians=5", "Did you mean system.audio.hmm.gaussians?"),
+        ("system.audoi.hmm.passes=5", "Did you mean audio?"),
+        ("system.audio.hmm.passes=0", "system.audio.hmm.passes (from --set): '0' is not possible"),
+        ("noise.snrs=nan", "not possible"),
+        ("noise.test=../x", "not possible"),
+        ("mfcc.cepstra=30", "cepstra cannot be more than mel_bins"),
+        ("mfcc=3", "section of settings"),
+        ("systems=audio lisp", "Did you mean lips?"),
+        ("system.av.lips=av", "av is not a system of one stream"),
+        ("folds.test=(", "not a regular expression"),
+        ("corrections=/no/such/file", "does not exist"),
+        ("noise.snrs=[1", "not valid YAML"),
+        ("noise", "needs key=value"),
+    ],
+)
+def test_a_bad_setting_is_named(assignment, message):
+    with pytest.raises(InputError, match=re.escape(message)):
+        load(assignment)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"), [("a: 1\nb: 2\na: 3\n", ":3 .* a is set twice"), ("noise:\n\tseed: 1\n", ":2 ")]
+)
+def test_bad_yaml_is_named_with_its_line(tmp_path, text, message):
+    (tmp_path / "bad.yaml").write_text(text)
+    with pytest.raises(InputError, match=message):
+        load(files=[tmp_path / "bad.yaml"])
+
+
+def test_options_take_either_dash(tmp_path, capsys):
+    options = parse_run_options(
+        tmp_path, ["--stop_stage=7", "--stage", "2", "--skip_stages", "3 5", "--only_folds", "1 all"]
+    )
+    assert (options.stages, options.only_folds, options.workdir) == ([2, 4, 6, 7], ["1", "all"], tmp_path / "work")
+    with pytest.raises(SystemExit):
+        parse_run_options(tmp_path, ["--noisedir", "x"])
+    assert "Did you mean --noise-dir?" in capsys.readouterr().err
+    with pytest.raises(InputError, match="no stage"):
+        parse_run_options(tmp_path, ["--stage", "8", "--stop-stage", "7"])
+
+
+def test_the_manual_lists_every_setting():
+    manual = (REPO / "docs" / "settings.md").read_text(encoding="utf-8")
+    keys = {re.sub(r"^system\.\w+\.", "", key) for key in flatten(load().model_dump())}
+    assert [key for key in sorted(keys) if f"`{key}`" not in manual] == []

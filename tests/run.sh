@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# Every check: ruff, mypy, the layering, shellcheck and pytest. Arguments go to pytest.
+set -euo pipefail
+CDPATH='' cd -- "$(dirname -- "$0")/.."
+[ -n "${WORDFUSE_PYTHON:-}" ] || bash utils/make_venv.sh requirements-dev.txt
+# shellcheck source=path.sh
+. ./path.sh
+
+set -x
+ruff check .
+ruff format --check .
+mypy
+lint-imports
+shellcheck --external-sources path.sh .ci/run tests/run.sh steps/*.sh utils/*.sh egs/*/run.sh
+pytest --numprocesses auto --maxprocesses 4 --dist loadfile "$@"
