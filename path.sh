@@ -2,7 +2,7 @@
 # Source this (from bash or zsh) to put wordfuse, steps/ and utils/ on PATH.
 # In a checkout it first makes .venv, unless WORDFUSE_PYTHON names a Python that has wordfuse already.
 
-WORDFUSE_ROOT=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]:-$0}")" >/dev/null && pwd -P)
+WORDFUSE_ROOT=$(CDPATH='' cd -P -- "$(dirname -- "${BASH_SOURCE[0]:-$0}")" >/dev/null && pwd -P)
 
 if [ -z "${WORDFUSE_PYTHON:-}" ] && [ -f "$WORDFUSE_ROOT/pyproject.toml" ]; then
   bash "$WORDFUSE_ROOT/utils/make_venv.sh" requirements.txt || return

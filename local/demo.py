@@ -13,7 +13,7 @@ from wordfuse.simulate.talker import FPS, RATE, Talker
 
 SOURCE = "The demo generates its own corpus, so it needs no --corpus."
 LABEL = "synthetic speech and drawn mouths"
-SPEAKERS, TAKES = 8, 3
+SPEAKERS, TAKES = 6, 2
 # The name of each digit in file names, its spelling, and its phones.
 DIGITS = {
     "il": ("일", "i l"),

@@ -9,7 +9,7 @@ from wordfuse.experiment.step import Step
 
 
 def alone(given: Namespace) -> None:
-    settings = standalone.settings(given.config, [*given.set, f"noise.snrs={given.snr}"])
+    settings = standalone.settings(given, f"noise.snrs={given.snr}")
     standalone.add_noise(given.data_dir, given.out_dir, given.noise, given.noise_dir, settings)
 
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Stage 3: MFCCs of every utterance of a data dir, in a Kaldi archive."""
+"""Stage 3: features of every utterance of a data dir, in a Kaldi archive."""
 
 from argparse import Namespace
 
@@ -8,10 +8,12 @@ from wordfuse.experiment.step import Step
 
 
 def alone(given: Namespace) -> None:
-    standalone.audio_features(given.data_dir, given.out_dir, standalone.settings(given.config, given.set))
+    description = standalone.settings(given).description(given.kind)
+    standalone.make_features(given.data_dir, given.out_dir, description)
 
 
 if __name__ == "__main__":
     step = Step(3, __doc__, "DATA_DIR", "OUT_DIR")
+    step.alone.add_argument("--kind", choices=["mfcc", "fbank", "whisper"], default="mfcc", help="default: %(default)s")
     step.takes_settings()
     step.main(alone)

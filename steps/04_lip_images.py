@@ -8,10 +8,12 @@ from wordfuse.experiment.step import Step
 
 
 def alone(given: Namespace) -> None:
-    standalone.lip_images(given.data_dir, given.out_dir, standalone.settings(given.config, given.set))
+    description = standalone.settings(given).description(given.kind)
+    standalone.make_features(given.data_dir, given.out_dir, description)
 
 
 if __name__ == "__main__":
     step = Step(4, __doc__, "DATA_DIR", "OUT_DIR")
+    step.alone.add_argument("--kind", choices=["lips", "mouth"], default="lips", help="default: %(default)s")
     step.takes_settings()
     step.main(alone)

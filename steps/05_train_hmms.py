@@ -8,7 +8,7 @@ from wordfuse.experiment.step import Step
 
 
 def alone(given: Namespace) -> None:
-    standalone.train_hmms(given.data_dir, given.out_dir, given.system, standalone.settings(given.config, given.set))
+    standalone.train_hmms(given.data_dir, given.out_dir, given.system, standalone.settings(given))
 
 
 if __name__ == "__main__":

@@ -22,7 +22,9 @@ SMALL = (
     "noise.snrs=10 0",
     "noise.dev_snrs=0",
     "folds.count=2",
-    "folds.dev_turns=2",
+    "system.av.turns=2",
+    "system.av_fixed.turns=2",
+    "systems=audio lips av av_fixed",
     "system.audio.hmm.passes=6",
     "system.lips.hmm.passes=6",
 )
@@ -110,3 +112,15 @@ def serving(folder):
     finally:
         server.shutdown()
         server.server_close()
+
+
+def tiny_whisper(folder):
+    """A Whisper with random weights, in the publisher's format."""
+    import torch
+    from transformers import WhisperConfig, WhisperModel
+
+    torch.manual_seed(0)
+    sizes = {"layers": 2, "attention_heads": 2, "ffn_dim": 32}
+    both = {f"{side}_{name}": size for side in ("encoder", "decoder") for name, size in sizes.items()}
+    WhisperModel(WhisperConfig(d_model=16, init_std=0.2, **both)).save_pretrained(folder)
+    return folder

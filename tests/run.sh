@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Every check: ruff, mypy, the layering, shellcheck and pytest. Arguments go to pytest.
 set -euo pipefail
-CDPATH='' cd -- "$(dirname -- "$0")/.."
+CDPATH='' cd -P -- "$(dirname -- "$0")/.."
 [ -n "${WORDFUSE_PYTHON:-}" ] || bash utils/make_venv.sh requirements-dev.txt
 # shellcheck source=path.sh
 . ./path.sh

@@ -2,7 +2,7 @@
 # Makes the checkout's .venv and installs a requirements file into it, unless that is done already.
 # Usage: make_venv.sh requirements.txt|requirements-dev.txt
 set -euo pipefail
-CDPATH='' cd -- "$(dirname -- "$0")/.."
+CDPATH='' cd -P -- "$(dirname -- "$0")/.."
 requirements=${1:?usage: make_venv.sh REQUIREMENTS_FILE}
 
 # A venv holds absolute paths, so one in a checkout that was moved is made again.
@@ -14,18 +14,18 @@ if installed; then exit 0; fi
 
 python=
 for candidate in ${PYTHON:-python3 python3.13 python3.12 python3.11 python}; do
-  if "$candidate" -c 'import sys; sys.exit(sys.version_info < (3, 11, 4))' 2>/dev/null; then
+  if "$candidate" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
     python=$candidate
     break
   fi
 done
 if [ -z "$python" ]; then
-  echo "error: wordfuse needs Python 3.11.4 or later. Install it, or name yours with PYTHON=/path/to/python." >&2
+  echo "error: wordfuse needs Python 3.11 or later. Install it, or name yours with PYTHON=/path/to/python." >&2
   exit 1
 fi
 
 # Recipes that start together take turns. macOS has no flock(1).
-exec 9<pyproject.toml
+exec 9>>.venv.lock
 "$python" -c 'import fcntl; fcntl.flock(9, fcntl.LOCK_EX)'
 if installed; then exit 0; fi
 

@@ -32,6 +32,12 @@ def test_a_full_scale_recording_keeps_its_level(tmp_path):
     assert np.abs(read_speech(Clip(str(tmp_path / "a.wav")), 16000)).max() == pytest.approx(1, abs=0.01)
 
 
+@pytest.mark.parametrize("steps", [[0], [-1], [-1, 0, 1, 0]])
+def test_a_muted_microphone_stays_silent_at_any_rate(tmp_path, steps):
+    soundfile.write(tmp_path / "a.wav", np.resize(np.array(steps, np.int16), 22050), 44100)
+    assert not read_speech(Clip(str(tmp_path / "a.wav")), 16000).any()
+
+
 def test_a_plain_wav_is_copied_exactly(tmp_path):
     soundfile.write(tmp_path / "a.wav", tone(), 16000)
     write_wav(tmp_path / "b.wav", read_speech(Clip(str(tmp_path / "a.wav")), 16000), 16000)
@@ -52,7 +58,6 @@ def test_a_streamed_wav_is_read_whole(tmp_path, size):
         (lambda data: data[:5000], "cut short"),
         (lambda data: b"", "cannot be read as audio"),
         (lambda data: b"some text\n" * 50, "cannot be read as audio"),
-        (lambda data: data[:44] + bytes(len(data) - 44), "is silent"),
     ],
 )
 def test_a_damaged_file_is_named(tmp_path, damage, cause):

@@ -73,7 +73,7 @@ def test_the_fixed_weight_is_the_middle_of_the_best():
     assert fusion.parameters["gamma"] == pytest.approx(0.4)  # right on both from 0.21 to 0.59
 
 
-@pytest.mark.parametrize("rule", ["weight_network", "fixed_weight"])
+@pytest.mark.parametrize("rule", ["weight_network", "fixed_weight", "calibrated", "product"])
 def test_a_stream_without_scores_leaves_the_decision_to_the_other(rule):
     fusion = Fusion.fit(rule, *simulated(0, 100)[:2], FusionSettings(restarts=1))
     audio = table([[NONE] * 3, [-5, -1, -9], [NONE] * 3, [-1, NONE, -50]])

@@ -4,9 +4,10 @@ import shutil
 
 import numpy as np
 import soundfile
-from helpers import Recipe, keyed, tone
+from helpers import REPO, Recipe, command, keyed, tone
 
 from wordfuse.corpus.video import write_video
+from wordfuse.experiment.scaffold import init
 
 
 def test_nothing_fitted_for_a_fold_depends_on_its_test_speakers(recipe, tmp_path):
@@ -41,6 +42,7 @@ def test_stage_1_lists_all_faults_together_and_offers_a_way_on(recipe):
     (folder / "o-2.wav").write_bytes((folder / "o-2.wav").read_bytes()[:3000])
     (folder / "sam-1.mkv").write_text("not a film")
     soundfile.write(folder / "yuk-1.wav", np.zeros(8000), 16000)
+    (folder / "yuk-1.mkv").unlink()
     listing = sorted(recipe.corpus.rglob("*"))
     printed = recipe.start(fails=True)
     assert "4 of 32 recordings cannot be used" in printed
@@ -53,6 +55,8 @@ def test_stage_1_lists_all_faults_together_and_offers_a_way_on(recipe):
     assert "leave out 4 of 32" in recipe.run("--stop-stage", "1", "--set", f"corrections={recipe.work}/data/faults.txt")
     assert len(keyed(recipe.work / "data/clean/text")) == 28
     assert sorted(recipe.corpus.rglob("*")) == listing
+    moved = Recipe(recipe.work.rename(recipe.work.with_name("moved")), recipe.corpus)
+    assert moved.run("--stop-stage", "1").startswith("stage 1, prepare data: up to date")
 
 
 def test_what_cannot_be_scored_is_a_counted_error(recipe):
@@ -96,3 +100,13 @@ def test_a_silent_or_missing_noise_is_named(recipe, tmp_path):
     assert "Did you mean fan?" in recipe.start(*options, "--set", "noise.test=fans", fails=True)
     assert not recipe.work.exists()
     assert "fan.wav is silent" in recipe.start(*options, "--set", "noise.test=fan", fails=True)
+    twice = "--noise-dir", tmp_path / "noises", "--set", "noise.test=Fan", "--set", "noise.dev=fan"
+    assert "are the same recording" in recipe.start(*twice, fails=True)
+
+
+def test_a_slip_in_an_importer_is_named(tmp_path):
+    init(tmp_path / "mine", "demo")
+    (tmp_path / "mine/local/demo.py").write_text("\ndef prepare(:\n")
+    (tmp_path / "link").symlink_to(REPO / "egs" / "demo")
+    assert "--stop-stage" in command(tmp_path / "link/run.sh", "--help")
+    assert "demo.py:2 is not valid Python" in command(tmp_path / "mine/run.sh", fails=True)

@@ -2,12 +2,17 @@
 
 import shutil
 import sys
+import tarfile
 import zipfile
 
 import numpy as np
 import pytest
 import scipy.io
-from helpers import ENVIRONMENT, REPO, SMALL, Recipe, command, keyed, serving
+import soundfile
+from helpers import ENVIRONMENT, REPO, SMALL, Recipe, command, keyed, script, serving
+
+from wordfuse.corpus.download import unpack
+from wordfuse.errors import InputError
 
 
 @pytest.fixture
@@ -35,6 +40,28 @@ def test_corpora_and_noises_download_themselves_once(site, tmp_path, name):
     shutil.rmtree(folder)
     recipe.run("--stop-stage", "2", "--systems", "audio", "--set", "noise.snrs=0")
     assert len(keyed(recipe.work / "data/f16_0dB/wav.scp")) == 4
+
+
+def test_repairs_to_an_unpacked_corpus_are_kept_and_used(site, tmp_path):
+    recipe, corpus = Recipe(tmp_path / "work", None, "fsdd"), tmp_path / "work/corpus/fsdd/top/recordings"
+    recipe.run("--stop-stage", "1", "--corpus", site[0] / "fsdd.zip")
+    shutil.copy(corpus / "0_synth02_0.wav", corpus / "0_synth01_0.wav")
+    shutil.copy(corpus / "0_synth02_0.wav", corpus / "0_synth03_0.wav")
+    recipe.run("--stop-stage", "1")
+    hashes = keyed(recipe.work / "data/clean/utt2hash")
+    assert hashes["synth01-zero-00"] == hashes["synth02-zero-00"] == hashes["synth03-zero-00"]
+    script("steps/02_add_noise.py", recipe.work / "data/clean", tmp_path / "out", "--noise=synthetic_hiss", "--snr=5")
+    assert soundfile.info(tmp_path / "out/wav/synth01-zero-00.wav").samplerate == 8000
+
+
+@pytest.mark.parametrize(("name", "kind"), [("../out", tarfile.REGTYPE), ("link", tarfile.SYMTYPE)])
+def test_an_archive_cannot_write_outside_its_folder(tmp_path, name, kind):
+    member = tarfile.TarInfo(name)
+    member.type, member.linkname = kind, ".."
+    with tarfile.open(tmp_path / "a.tar", "w") as tar:
+        tar.addfile(member)
+    with pytest.raises(InputError, match="a link, or lies outside"):
+        unpack(tmp_path / "a.tar", tmp_path / "corpus", "")
 
 
 def test_a_failed_download_says_what_to_get_and_where_to_put_it(site, tmp_path):

@@ -149,7 +149,15 @@ def test_a_stage_with_stale_or_missing_inputs_names_the_stage_to_run(copy):
     assert copy.pending() == set(), "a refused run remembers nothing"
     (copy.work / "exp/fold2/audio/model.npz").write_bytes(b"")
     assert "with --stage 5." in copy.run("--stage", "7", fails=True)
+    assert "Run steps/05_train_hmms.py" in script("steps/07_decode.py", "--workdir", copy.work, fails=True)
     assert copy.pending() == {"exp/fold2/audio"}
+
+
+def test_other_folds_need_no_new_noise_or_features(copy):
+    copy.run("--stop-stage", "1", "--set", "folds.count=4")
+    pending = copy.pending()
+    assert "exp/fold1/audio" in pending
+    assert not any(name.startswith(("data", "feats", "exp/all/")) for name in pending)
 
 
 def test_a_log_repeats_its_job_and_users_files_survive(done, copy):
@@ -170,7 +178,7 @@ def test_results_cover_what_was_asked_and_never_go_stale(copy):
         ("audio", "2", "16")
     }
     assert not (copy.work / "results/hyp/av").exists()
-    copy.run("--stop-stage", "2", "--set", "noise.seed=1")
+    copy.run("--only-folds", "all", "--systems", "audio", "--set", "noise.seed=1")
     assert not (copy.work / "results").exists()
 
 

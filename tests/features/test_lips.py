@@ -42,7 +42,7 @@ def test_corners_are_found_and_put_in_one_place(centre, half_width, degrees):
     np.testing.assert_allclose(steps.corners[0], [*(centre - reach), *(centre + reach)], atol=3.5)
     rows, columns = np.nonzero(steps.images[0, :30] < 85)
     assert steps.images.shape == (19, 44, 50)
-    assert (np.median(rows), np.median(columns)) == pytest.approx((lips.MOUTH_ROW * 44, 24.5), abs=2)
+    assert (np.median(rows), (columns.min() + columns.max()) / 2) == pytest.approx((lips.MOUTH_ROW * 44, 24.5), abs=2)
 
 
 def test_frames_are_placed_by_their_times():

@@ -17,16 +17,17 @@ from wordfuse.arrays import Array
 from wordfuse.errors import InputError
 from wordfuse.textfiles import composed
 
+_ONE_BYTE = 5  # Kaldi's kOneByteAuto
 _ONE_BYTE_INTEGERS = 6  # Kaldi's kOneByteUnsignedInteger, which is lossless for 8-bit images
 
 
 class ArchiveWriter:
     """Writes float matrices, int32 vectors and uint8 matrices, and keeps each one's `path:offset`."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, compress: bool = False) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         self.locations: dict[str, str] = {}
-        self._path = path
+        self._path, self._method = path, _ONE_BYTE if compress else None
         self._file = path.open("wb")
 
     def write(self, key: str, values: Array) -> str:
@@ -35,7 +36,7 @@ class ArchiveWriter:
         if values.dtype == np.uint8:
             matio.write_array(self._file, values.astype(np.float32), compression_method=_ONE_BYTE_INTEGERS)
         else:
-            matio.write_array(self._file, values)
+            matio.write_array(self._file, values, compression_method=self._method)
         return self.locations[key]
 
     def __enter__(self) -> Self:

@@ -18,6 +18,7 @@ from wordfuse.errors import InputError
 FULL_SCALE = 32768
 LOUDEST = (FULL_SCALE - 1) / FULL_SCALE
 QUIET_PEAK, LOUD_PEAK = 0.01, 1.02  # the second leaves a full-scale recording alone when its offset is taken out
+DITHER = 2 / FULL_SCALE
 END_TOLERANCE = 0.05  # seconds by which a segment may overshoot its recording
 # Sound inside these is read through FFmpeg; everything else through libsndfile.
 CONTAINERS = {".mp4", ".m4a", ".m4v", ".mov", ".mpg", ".mpeg", ".mkv", ".webm", ".avi", ".aac", ".3gp", ".wma"}
@@ -26,14 +27,20 @@ _UNKNOWN_LENGTH = 0x7F000000  # programs that stream a WAV put a size above this
 
 def read_speech(clip: Clip, rate: int) -> Array:
     """An utterance at `rate`, without its DC offset. One that 16 bits would not hold is scaled."""
-    samples = resample(*read_audio(clip, MAX_UTTERANCE_SECONDS), rate)
-    if not len(samples) or samples.min() == samples.max():
-        raise InputError(f"{clip.path} is silent")
+    recorded, own_rate = read_audio(clip, MAX_UTTERANCE_SECONDS)
+    samples = resample(recorded - recorded.mean() if own_rate != rate else recorded, own_rate, rate)
+    if is_silent(recorded) or is_silent(samples):
+        return np.zeros(len(samples), np.float32)
     peak = np.abs(samples - samples.mean()).max()
     if not QUIET_PEAK <= peak <= LOUD_PEAK:
         samples = samples * np.float32(0.5 / peak)
     # A whole number of 16-bit steps, so that a recording without an offset stays exactly as it is.
     return samples - np.round(samples.mean() * FULL_SCALE) / FULL_SCALE
+
+
+def is_silent(samples: Array) -> bool:
+    """Constant, or nothing but dither: a few levels, within two 16-bit steps."""
+    return not len(samples) or bool(np.ptp(samples) <= DITHER and len(np.unique(samples)) <= 5)
 
 
 def read_audio(clip: Clip, longest: float) -> tuple[Array, int]:

@@ -31,9 +31,23 @@ def unpack(archive: Path, folder: Path, remedy: str) -> None:
     try:
         if tarfile.is_tarfile(archive):
             with tarfile.open(archive) as tar:
-                tar.extractall(folder, filter="data")
+                _extract_files(tar, folder)
         else:
             with zipfile.ZipFile(archive) as zipped:
                 zipped.extractall(folder)
     except (tarfile.TarError, zipfile.BadZipFile, EOFError, lzma.LZMAError, zlib.error) as error:
         raise InputError(f"{archive.name} is not a whole zip or tar archive ({error}).\n{remedy}") from error
+
+
+def _extract_files(tar: tarfile.TarFile, folder: Path) -> None:
+    """Plain files only. (`extractall` is safe only with a filter, which Debian 12's Python lacks.)"""
+    for member in tar:
+        target = folder / member.name
+        if not (member.isfile() or member.isdir() or member.islnk()) or not target.resolve().is_relative_to(
+            folder.resolve()
+        ):
+            raise tarfile.TarError(f"{member.name} is a link, or lies outside it")
+        if source := tar.extractfile(member):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with target.open("wb") as file:
+                shutil.copyfileobj(source, file)

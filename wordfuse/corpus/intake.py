@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from wordfuse.corpus.archive import ArchiveWriter, read_features
-from wordfuse.corpus.audio import read_speech, wav_path, write_wav
+from wordfuse.corpus.audio import is_silent, read_speech, wav_path, write_wav
 from wordfuse.corpus.utterance import Clip, Fault, Utterance
 from wordfuse.corpus.video import check_video
 from wordfuse.digests import digest, file_digest
@@ -43,6 +43,8 @@ def take_in(found: Sequence[Utterance | Fault], rate: int, folder: Path) -> Inta
             picture = digest([video_digest(utterance.video.path), utterance.video.start, utterance.video.end])
         if has_audio and utterance.audio:
             samples = read_speech(utterance.audio, rate)
+            if is_silent(samples) and not utterance.video:  # with video, the lips can still be read
+                raise InputError(f"{utterance.audio.path} is silent")
             path = wav_path(folder, utterance.id)
             write_wav(path, samples, rate)
             audio, duration, sound = Clip(str(path)), len(samples) / rate, file_digest(path)

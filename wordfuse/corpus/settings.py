@@ -6,6 +6,7 @@ from wordfuse.settings import Name, Settings
 
 # Inputs past these limits are refused.
 MAX_UTTERANCE_SECONDS = 30.0
+LOWEST_RATE = 8000
 MAX_WORDS = 5000
 MAX_VIDEO_SIDE = 8192
 
@@ -13,7 +14,7 @@ MAX_VIDEO_SIDE = 8192
 class CorpusSettings(Settings):
     importer: Name
     url: str = ""
-    rate: int = Field(default=16000, ge=8000, le=96000)
+    rate: int = Field(default=16000, ge=LOWEST_RATE, le=96000)
     lexicon: str = ""
 
 
@@ -21,7 +22,6 @@ class FoldSettings(Settings):
     count: int = Field(default=4, ge=2, le=1000)
     file: str = ""
     test: str = ""
-    dev_turns: int = Field(default=4, ge=1, le=4)
 
     @field_validator("test")
     @classmethod

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from wordfuse.arrays import Array
-from wordfuse.decisions.fusion import GAMMAS, Streams
+from wordfuse.decisions.fusion import GAMMAS, Streams, shares
 from wordfuse.decisions.settings import FusionSettings
 
 
@@ -17,4 +17,4 @@ def fit(held_out: Streams, text: Mapping[str, str], settings: FusionSettings) ->
 
 
 def weigh(parameters: Mapping[str, Array], streams: Streams) -> Array:
-    return np.full(len(streams.ids), parameters["gamma"])
+    return shares(np.full(len(streams.ids), parameters["gamma"]))

@@ -3,7 +3,7 @@ from pydantic import Field
 from wordfuse.settings import Settings
 
 # Each rule is the module of that name in this package, with `fit` and `weigh` as in `fusion.Rule`.
-RULES = ("weight_network", "fixed_weight")
+RULES = ("weight_network", "fixed_weight", "calibrated", "product")
 
 
 class FusionSettings(Settings):

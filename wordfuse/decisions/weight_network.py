@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from wordfuse.arrays import Array
-from wordfuse.decisions.fusion import Streams, gamma_intervals, reliability
+from wordfuse.decisions.fusion import Streams, gamma_intervals, reliability, shares
 from wordfuse.decisions.settings import FusionSettings
 from wordfuse.errors import InputError
 
@@ -24,7 +24,8 @@ def fit(held_out: Streams, text: Mapping[str, str], settings: FusionSettings) ->
 
 
 def weigh(parameters: Mapping[str, Array], streams: Streams) -> Array:
-    return network(parameters["weights"], (_inputs(streams) - parameters["centre"]) / parameters["spread"])[0]
+    inputs = (_inputs(streams) - parameters["centre"]) / parameters["spread"]
+    return shares(network(parameters["weights"], inputs)[0])
 
 
 def network(weights: Array, inputs: Array) -> tuple[Array, Array]:
@@ -88,7 +89,7 @@ def train(inputs: Array, low: Array, high: Array, settings: FusionSettings) -> A
 
 def _inputs(streams: Streams) -> Array:
     """On a log scale: reliabilities span orders of magnitude, which would saturate the units."""
-    return np.log1p(np.column_stack([reliability(streams.audio), reliability(streams.lips)]))
+    return np.log1p(reliability(streams.scores).T)
 
 
 def _sigmoid(x: Array) -> Array:

@@ -43,7 +43,7 @@ def accuracy_bars(results: Results) -> Figure:
 
 
 def gamma_by_snr(results: Results) -> Figure:
-    title = f"{results.title}: the audio's weight against SNR, mean and standard deviation"
+    title = f"{results.title}: the first stream's weight against SNR, mean and standard deviation"
     figure, panels = _noise_panels(results, title, "γ")
     for axes, conditions in panels:
         for index, system in enumerate(results.fusions):

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from wordfuse.arrays import Array
 from wordfuse.evaluation.plotting import new_figure
-from wordfuse.features.settings import IMAGE_SHAPE
+from wordfuse.features.settings import IMAGE_SHAPE, STEADY_SHAPE
 from wordfuse.features.transform import Pca
 
 if TYPE_CHECKING:
@@ -16,12 +16,13 @@ if TYPE_CHECKING:
 
 SHEET_COLUMNS = 4
 MODES = 4
+SHAPES = {shape[0] * shape[1]: shape for shape in (IMAGE_SHAPE, STEADY_SHAPE)}  # by the width of an archive entry
 
 
 def film_strip(images: Array, count: int) -> Array:
     """Evenly spaced rows of an archive entry, as mouth images side by side."""
     picked = np.linspace(0, len(images) - 1, count).round().astype(int)
-    return np.hstack(list(images[picked].reshape(count, *IMAGE_SHAPE)))
+    return np.hstack(list(images[picked].reshape(count, *SHAPES[images.shape[1]])))
 
 
 def contact_sheet(images: Mapping[str, Array]) -> Figure:

@@ -15,7 +15,7 @@ SPEECH_POWER = {
 }
 FIGURES = {
     "accuracy.png": "Accuracy",
-    "gamma.png": "The weight of the audio, γ: mean and standard deviation",
+    "gamma.png": "The first stream's share of the weight, γ: mean and standard deviation",
     "gamma_interval.png": "The weights that give the right word, for one utterance",
     "lip_pipeline.png": "From a video frame to a mouth image",
     "pca_modes.png": "The mouth's first principal modes, in the first fold",
@@ -28,16 +28,14 @@ def summary(results: Results) -> str:
     return f"{_caption(results)}{caveats}\n\n{_table(_accuracy(results))}\n"
 
 
-def results_page(
-    results: Results, dev_noises: Collection[str], speech_power: str, notes: Sequence[str], figures: Collection[str]
-) -> str:
+def results_page(results: Results, speech_power: str, notes: Sequence[str], figures: Collection[str]) -> str:
     parts = [f"# Results: {_text(results.title)}"]
     if results.caveats:
         parts.append(f"**Read with care: {_text(results.caveats)}.**")
     parts += [_text(_caption(results)), _table(_accuracy(results))]
     if results.noisy:
         parts.append(f"The SNR is {SPEECH_POWER[speech_power]} over that of the noise excerpt.")
-        parts += _by_noise(results, dev_noises)
+        parts += _by_noise(results)
     if results.fusions:
         parts += [
             "## What fusion is worth",
@@ -73,15 +71,15 @@ def _accuracy(results: Results) -> Rows:
     return [["system", *columns], *rows]
 
 
-def _by_noise(results: Results, dev_noises: Collection[str]) -> Iterator[str]:
+def _by_noise(results: Results) -> Iterator[str]:
     yield "## By noise"
-    rows = [["noise", "system", *(f"{snr:g} dB" for snr in results.snrs)]]
+    yield "A system has *seen* a noise if it learned from that recording's first half; tests use the second."
+    rows = [["noise", "system", "", *(f"{snr:g} dB" for snr in results.snrs)]]
     for noise in results.noises:
-        conditions = results.in_noise(noise)[-2::-1]
-        rows += [[noise, name, *(f"{results.accuracy(name, [c]):.1f}" for c in conditions)] for name in results.systems]
-    yield _table(rows, names=2)
-    if results.fusions and (seen := [noise for noise in results.noises if noise in dev_noises]):
-        yield f"The fusion learned from the first half of {', '.join(seen)}; the tests use the second half."
+        for name in results.systems:
+            accuracies = (f"{results.accuracy(name, [condition]):.1f}" for condition in results.in_noise(noise)[-2::-1])
+            rows.append([noise, name, results.familiarity(name, noise), *accuracies])
+    yield _table(rows, names=3)
 
 
 def _comparisons(results: Results) -> Iterator[list[str]]:

@@ -35,12 +35,16 @@ class Results:
         folds: Sequence[Split],
         fold_count: int,
         conditions: Sequence[Condition],
-        fusions: Mapping[str, tuple[str, str]],
+        fusions: Mapping[str, Sequence[str]],
         folders: Mapping[tuple[str, str], Sequence[Path]],
+        seen: Mapping[str, Sequence[str]],
     ) -> None:
-        """`folders` has, for each system and condition, the score table of each of `folds`."""
+        """`folders` has, for each system and condition, the score table of each of `folds`.
+
+        `seen` has the noises that each system learned from.
+        """
         self.title, self.label, self.folds, self.fold_count = title, label, folds, fold_count
-        self.conditions, self.fusions, self._folders = conditions, fusions, folders
+        self.conditions, self.fusions, self._folders, self.seen = conditions, fusions, folders, seen
         self.systems = list(dict.fromkeys(system for system, _ in folders))
         self.noisy = [condition for condition in conditions if condition.noise]
         self.noises = list(dict.fromkeys(condition.noise for condition in self.noisy))
@@ -86,6 +90,9 @@ class Results:
         gamma = self.outcome(system, condition).gamma
         assert gamma is not None, f"{system} is no fusion"
         return gamma
+
+    def familiarity(self, system: str, noise: str) -> str:
+        return "seen" if noise in self.seen[system] else "unseen"
 
     def in_noise(self, noise: str) -> list[Condition]:
         """By rising SNR, with clean speech last."""

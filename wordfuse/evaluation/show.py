@@ -12,10 +12,11 @@ from wordfuse.corpus.datadir import read_scp
 from wordfuse.decisions.fusion import Fusion, Streams
 from wordfuse.decisions.scores import N_BEST, ScoreTable
 from wordfuse.errors import InputError, suggestion
-from wordfuse.evaluation.lip_figures import film_strip, show_image
+from wordfuse.evaluation.lip_figures import SHAPES, film_strip, show_image
 from wordfuse.evaluation.plotting import new_figure
-from wordfuse.features.settings import IMAGE_SHAPE
+from wordfuse.models.gaussian import Gaussians
 from wordfuse.models.model import Model
+from wordfuse.textfiles import read_tsv
 
 
 def _no_entry(key: str, path: Path, known: list[str]) -> InputError:
@@ -45,7 +46,7 @@ class ArchiveView:
         if values.ndim == 1:
             grid[0, 0].step(np.arange(len(values)), values, where="post")
             grid[0, 0].set_xlabel("frame")
-        elif values.shape[1] == np.prod(IMAGE_SHAPE):
+        elif values.shape[1] in SHAPES:
             show_image(grid[0, 0], film_strip(values, min(len(values), 10)))
         else:
             figure.colorbar(grid[0, 0].imshow(values.T, origin="lower", aspect="auto", interpolation="none"))
@@ -76,24 +77,33 @@ class ModelView:
         self.chains, self.emissions = self.model.hmm.chains, self.model.hmm.emissions
 
     def lines(self, key: str | None) -> Iterator[str]:
+        emissions = self.emissions
         if key is None:
-            states, components, dim = self.emissions.means.shape
-            yield f"features: {self.model.features.kind}, {self.model.stored_dim} values a frame, transformed to {dim}"
-            yield f"transform: {self.model.transform.settings}"
-            yield f"{states} states of {components} Gaussians, {len(self.chains.silence)} of them for silence"
+            yield f"features: {self.model.features.kind}, {self.model.stored_dim} values a frame"
+            if self.model.transform:
+                yield f"transformed to {len(self.model.transform.offset)} values: {self.model.transform.settings}"
+            each = f"{emissions.weights.shape[1]} Gaussians each" if isinstance(emissions, Gaussians) else "a network"
+            yield f"{len(self.chains.stay)} states, {len(self.chains.silence)} of them for silence; emissions: {each}"
             yield "word\tstates\tmean_frames"
             for word, own in self.chains.words.items():
                 yield f"{word}\t{len(own)}\t{np.sum(1 / (1 - self.chains.stay[list(own)])):.1f}"
             return
         for state in self._states(key):
             yield f"state {state}, self-loop {self.chains.stay[state]:.3f}"
-            for component, weight in enumerate(self.emissions.weights[state]):
-                yield f"  weight {weight:.3f}"
-                yield f"    mean {_numbers(self.emissions.means[state, component], 3)}"
-                yield f"    variance {_numbers(self.emissions.variances[state, component], 3)}"
+            if isinstance(emissions, Gaussians):
+                for component, weight in enumerate(emissions.weights[state]):
+                    yield f"  weight {weight:.3f}"
+                    yield f"    mean {_numbers(emissions.means[state, component], 3)}"
+                    yield f"    variance {_numbers(emissions.variances[state, component], 3)}"
 
     def figure(self, key: str | None) -> Figure:
-        """Each state's mean, for one word or for all in a row."""
+        """Each state's mean, for one word or for all in a row. Of a network, its loss in training."""
+        if not isinstance(self.emissions, Gaussians):
+            figure, grid = new_figure(1, 1, 6.5, 3)
+            grid[0, 0].plot(*np.array(read_tsv(self.folder / "loss.tsv")[1], float).T, marker="o")
+            grid[0, 0].set(xlabel="step", ylabel="loss per frame")
+            figure.suptitle(f"Training of {self.folder.name}")
+            return figure
         words = list(self.chains.words) if key is None else [key]
         states = [self._states(word) for word in words]
         means = np.einsum("sc,scd->ds", self.emissions.weights, self.emissions.means)[:, np.concatenate(states)]
@@ -158,8 +168,10 @@ class FusionView:
         figure, grid = new_figure(1, 1, 5.5, 3.8)
         axis = np.log10(reliabilities)
         figure.colorbar(grid[0, 0].pcolormesh(axis, axis, gamma, vmin=0, vmax=1), label="γ")
-        grid[0, 0].set(xlabel="log10 of the audio's reliability", ylabel="log10 of the lips' reliability")
-        figure.suptitle(f"The audio's weight under {self.fusion.rule}")
+        grid[0, 0].set(
+            xlabel="log10 of the first stream's reliability", ylabel="log10 of the second stream's reliability"
+        )
+        figure.suptitle(f"The first stream's weight under {self.fusion.rule}")
         return figure
 
 

@@ -27,6 +27,9 @@ def write_tables(folder: Path, results: Results) -> None:
                 snr = f"{condition.snr:g}" if condition.noise else ""
                 mean, deviation = f"{outcome.gamma.mean():.4f}", f"{outcome.gamma.std():.4f}"
                 weights.append((system, condition.name, condition.noise, snr, mean, deviation))
+    if results.noises:
+        pairs = ((system, noise) for system in results.systems for noise in results.noises)
+        write_tsv(folder / "noises.tsv", ("system", "noise", "seen"), ((*p, results.familiarity(*p)) for p in pairs))
     if weights:
         write_tsv(folder / "gamma.tsv", (*ACCURACY_COLUMNS[:4], "mean", "deviation"), weights)
 

@@ -1,7 +1,10 @@
 """The conditions of an experiment, and where their noises come from."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import cycle, islice, product
 from pathlib import Path
+from typing import Literal
 
 from wordfuse.corpus.files import AUDIO_SUFFIXES, find_files
 from wordfuse.errors import InputError, suggestion
@@ -24,22 +27,27 @@ class Condition:
 CLEAN = Condition()
 
 
+def stretch(settings: NoiseSettings, noise: str, for_tests: bool) -> Stretch:
+    """A noise that is both learned from and tested in is cut in two."""
+    if noise not in settings.test or noise not in (*settings.dev, *settings.train):
+        return "whole"
+    return "second half" if for_tests else "first half"
+
+
 def test_conditions(settings: NoiseSettings) -> list[Condition]:
-    """A noise that is also learned from keeps its second half for testing."""
-    noisy = (
-        Condition(noise, snr, "second half" if noise in settings.dev else "whole")
-        for noise in settings.test
-        for snr in settings.snrs
-    )
-    return [CLEAN, *dict.fromkeys(noisy)]
+    return _conditions(settings, product(settings.test, settings.snrs), dev=False)
 
 
-def dev_conditions(settings: NoiseSettings) -> list[Condition]:
-    noisy = (
-        Condition(noise, snr, "first half" if noise in settings.test else "whole", dev=True)
-        for noise in settings.dev
-        for snr in settings.dev_snrs
-    )
+def learning_conditions(settings: NoiseSettings, noises: Literal["dev", "train"]) -> list[Condition]:
+    """Each `dev` noise at each of its SNRs; or the `train` noises, which are many, taking theirs in turn."""
+    if noises == "dev":
+        return _conditions(settings, product(settings.dev, settings.dev_snrs), dev=True)
+    count = max(len(settings.train), len(settings.train_snrs))
+    return _conditions(settings, islice(zip(cycle(settings.train), cycle(settings.train_snrs)), count), dev=True)
+
+
+def _conditions(settings: NoiseSettings, pairs: Iterable[tuple[str, float]], dev: bool) -> list[Condition]:
+    noisy = (Condition(noise, snr, stretch(settings, noise, for_tests=not dev), dev) for noise, snr in pairs)
     return [CLEAN, *dict.fromkeys(noisy)]
 
 
@@ -56,5 +64,6 @@ def find_noise(name: str, folder: Path | None) -> Path | None:
         raise InputError(f"the noise {name} could be {matches[0]} or {matches[1]}. Keep one of them in --noise-dir.")
     if not matches:
         known = suggestion(name, {path.stem for path in files})
-        raise InputError(f"{folder} has no noise {name}. Add {name}.wav, or change noise.test or noise.dev. {known}")
+        remedy = f"Add {name}.wav, or take it out of noise.test, noise.train and noise.dev."
+        raise InputError(f"{folder} has no noise {name}. {remedy} {known}")
     return matches[0]

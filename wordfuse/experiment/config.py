@@ -8,7 +8,15 @@ import yaml
 from pydantic import ValidationError
 
 from wordfuse.errors import InputError, fault_list, suggestion
-from wordfuse.experiment.settings import BUILT_IN, PATH_SETTINGS, Experiment, FusedSystem, HmmSystem, System
+from wordfuse.experiment.settings import (
+    BUILT_IN,
+    PATH_SETTINGS,
+    Experiment,
+    FusedSystem,
+    HmmSystem,
+    System,
+)
+from wordfuse.features.settings import VISUAL
 from wordfuse.settings import Settings
 from wordfuse.textfiles import read_text
 
@@ -33,7 +41,15 @@ def parse_assignment(text: str) -> tuple[str, str]:
     if not equals or not key:
         raise InputError(f"--set needs key=value, such as noise.seed=1, and got: {text}")
     key = normal_key(key)
-    return key, str(Path(value).expanduser().resolve()) if value and key in PATH_SETTINGS else value
+    return key, _located(key, value, Path())
+
+
+def _located(key: str, value: Any, folder: Path) -> Any:
+    """A setting that names a file, as an absolute path. Whisper's model is one only if there is such a folder."""
+    if not value or not isinstance(value, str) or key not in (*PATH_SETTINGS, "whisper.model"):
+        return value
+    path = (folder / Path(value).expanduser()).resolve()
+    return str(path) if key in PATH_SETTINGS or path.is_dir() else value
 
 
 def normal_key(key: str) -> str:
@@ -79,10 +95,7 @@ def _read_yaml(path: Path) -> Tree:
     if not isinstance(tree, dict):
         raise InputError(f"{path} must hold `key: value` lines.")
     flat = {normal_key(key): value for key, value in flatten(tree).items()}
-    for key in PATH_SETTINGS:
-        if flat.get(key) and isinstance(flat[key], str):
-            flat[key] = str((path.parent / Path(flat[key]).expanduser()).resolve())
-    return _nest(flat)
+    return _nest({key: _located(key, value, path.parent) for key, value in flat.items()})
 
 
 def _parse_yaml(text: str, origin: str) -> Any:
@@ -176,19 +189,39 @@ def _cross_faults(experiment: Experiment) -> Iterator[tuple[str, str]]:
     for name in experiment.systems:
         if name not in experiment.system:
             yield "systems", f"there is no system {name}. {suggestion(name, experiment.system)}"
-    single = [name for name, system in experiment.system.items() if isinstance(system, HmmSystem)]
+    single = [name for name, system in experiment.system.items() if not isinstance(system, FusedSystem)]
     for name, system in experiment.system.items():
         if isinstance(system, FusedSystem):
-            for key, stream in ("audio", system.audio), ("lips", system.lips):
+            for stream in system.streams:
                 if stream not in single:
                     yield (
-                        f"system.{name}.{key}",
+                        f"system.{name}.streams",
                         f"{stream} is not a system of one stream. {suggestion(stream, single)}",
                     )
+            if not system.turns and system.rule != "product":
+                yield f"system.{name}.turns", f"the rule {system.rule} needs at least one, to learn from."
+        elif isinstance(system, HmmSystem):
+            widths = {"mfcc": experiment.mfcc.cepstra, "fbank": experiment.fbank.mel_bins}
+            if system.transform.pca > widths.get(system.features, system.transform.pca):
+                yield f"system.{name}.transform.pca", f"it cannot be more than {system.features} has values a frame."
+        else:
+            aligners = [
+                other
+                for other, own in experiment.system.items()
+                if isinstance(own, HmmSystem) and (own.features in VISUAL) == (system.features in VISUAL)
+            ]
+            if system.aligner not in aligners:
+                choices = suggestion(system.aligner, aligners)
+                yield f"system.{name}.aligner", f"it must be a system of Gaussian HMMs on the same stream. {choices}"
     for key in PATH_SETTINGS:
         path = flatten(experiment.model_dump())[key]
         if path and not Path(path).is_file():
             yield key, f"{path} does not exist."
-    for key, noises in ("noise.test", experiment.noise.test), ("noise.dev", experiment.noise.dev):
-        if any(noise.startswith("dev_") for noise in noises):
-            yield key, "names that begin with dev_ are taken by the held-out conditions. Rename the file."
+    for key, spectral in ("mfcc", experiment.mfcc), ("fbank", experiment.fbank):
+        # The lowest filter is the narrowest: this many hertz wide, from its foot at 20 Hz.
+        narrowest = 720 * (((700 + experiment.corpus.rate / 2) / 720) ** (2 / (spectral.mel_bins + 1)) - 1)
+        if narrowest <= experiment.corpus.rate / spectral.fft_size(experiment.corpus.rate):
+            yield f"{key}.mel_bins", "at this rate and frame length some filters would be empty. Use fewer."
+    for key in "test", "train", "dev":
+        if any(noise.startswith("dev_") for noise in getattr(experiment.noise, key)):
+            yield f"noise.{key}", "names that begin with dev_ are taken by the held-out conditions. Rename the file."

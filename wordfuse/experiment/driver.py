@@ -6,11 +6,12 @@ from collections.abc import Iterable, Sequence
 
 from wordfuse.errors import InputError, counted, suggestion
 from wordfuse.experiment.job import Job
-from wordfuse.experiment.layout import STAGES
+from wordfuse.experiment.layout import STAGES, stage_script
+from wordfuse.experiment.needs import check_needs
 from wordfuse.experiment.options import RunOptions
 from wordfuse.experiment.output import remove_output
 from wordfuse.experiment.plan import RESULTS, plan_stages
-from wordfuse.experiment.plan_data import check_noises, plan_corpus
+from wordfuse.experiment.plan_data import plan_origin, plan_prepare
 from wordfuse.experiment.request import Request, make_request
 from wordfuse.experiment.runner import Runner
 from wordfuse.experiment.workdir import Workdir
@@ -26,7 +27,7 @@ def run(options: RunOptions) -> None:
     use_one_thread()
     workdir = Workdir(options.workdir)
     request = make_request(options, workdir)
-    check_noises(request)
+    check_needs(request)
     if options.job:
         _repeat_job(options.job, request, workdir)
         return
@@ -44,28 +45,33 @@ class _Run:
 
     def go(self) -> None:
         stages, workdir = self.options.stages, self.workdir
-        first = plan_corpus(self.request, workdir.path)
-        if 1 in stages:
-            pending = self._out_of_date(first)
-            if pending and not self.options.dry_run:
-                workdir.remember(self.request.memory)
-            self._run_stage(1, first)
-            if pending and self.options.dry_run:
-                for stage in stages[1:]:
-                    print(f"stage {stage}, {STAGES[stage]}: depends on what stage 1 finds")
-                return
-        self._require(first[-1:], given=[1] if 1 in stages else [])
-
-        jobs = plan_stages(self.request, workdir, first[-1])
+        if not (prepared := self._prepare()):
+            for stage in stages[1:]:
+                print(f"stage {stage}, {STAGES[stage]}: depends on what stage 1 finds")
+            return
+        jobs = plan_stages(self.request, workdir, prepared)
         self._require([needed for job in jobs if job.stage in stages for needed in job.inputs], given=stages)
-        if not self.options.dry_run:
-            workdir.remember(self.request.memory)
-            self._drop_stale_results(jobs)
+        self._commit(outdated=any(workdir.stamp(job) and job.name != RESULTS for job in self._out_of_date(jobs)))
         for stage in stages:
             if stage > 1:
                 self._run_stage(stage, [job for job in jobs if job.stage == stage])
         if not self.options.dry_run:
             self._sum_up(any(job.name == RESULTS and job.stage in stages for job in jobs))
+
+    def _prepare(self) -> Job | None:
+        """Stage 1, on which the plan of all others rests. None if this is a dry run, and stage 1 is out of date."""
+        origin = plan_origin(self.request)
+        prepared = plan_prepare(self.request, self.workdir.path, origin)
+        if 1 not in self.options.stages:
+            self._require([prepared], given=[])
+            return prepared
+        if pending := self._out_of_date([*prepared.inputs, prepared]):
+            self._commit(outdated=True)
+        if origin in pending:
+            self._run_stage(1, prepared.inputs, "get the corpus")
+            prepared = plan_prepare(self.request, self.workdir.path, origin)
+        self._run_stage(1, [prepared])
+        return None if pending and self.options.dry_run else prepared
 
     def _out_of_date(self, jobs: Iterable[Job]) -> list[Job]:
         return [job for job in jobs if self.workdir.why_redo(job)]
@@ -81,20 +87,25 @@ class _Run:
                 waiting += job.inputs
         if lacking:
             job = min(lacking, key=lambda job: (job.stage, job.name))
-            skipped = job.stage > min(self.options.stages, default=max(STAGES))
-            raise InputError(
-                f"stage {job.stage} ({STAGES[job.stage]}) must run first: {job.name} is needed "
-                f"({self.workdir.why_redo(job)}).\nRepeat this command "
-                + (f"without skipping stage {job.stage}." if skipped else f"with --stage {job.stage}.")
-            )
+            if self.options.recipe is None:
+                remedy = f"Run steps/{stage_script(job.stage).name} with the same options."
+            elif job.stage > min(self.options.stages, default=max(STAGES)):
+                remedy = f"Repeat this command without skipping stage {job.stage}."
+            else:
+                remedy = f"Repeat this command with --stage {job.stage}."
+            cause = f"{job.name} is needed ({self.workdir.why_redo(job)})"
+            raise InputError(f"stage {job.stage} ({STAGES[job.stage]}) must run first: {cause}.\n{remedy}")
 
-    def _drop_stale_results(self, jobs: Sequence[Job]) -> None:
-        """Results that no longer describe the experiment go now, since this run may not get as far as new ones."""
-        if any(self.workdir.stamp(job) and job.name != RESULTS for job in self._out_of_date(jobs)):
+    def _commit(self, outdated: bool) -> None:
+        """The run goes ahead. Results that it outdates go now, since it may not get as far as new ones."""
+        if self.options.dry_run:
+            return
+        if outdated or self.request.changes:
             remove_output(self.workdir.path / RESULTS)
+        self.workdir.remember(self.request.memory)
 
-    def _run_stage(self, stage: int, jobs: Sequence[Job]) -> None:
-        title, pending = f"stage {stage}, {STAGES[stage]}:", self._out_of_date(jobs)
+    def _run_stage(self, stage: int, jobs: Sequence[Job], name: str = "") -> None:
+        title, pending = f"stage {stage}, {name or STAGES[stage]}:", self._out_of_date(jobs)
         if not pending:
             print(title, "up to date" if jobs else "nothing to do", flush=True)
             return
@@ -128,11 +139,12 @@ class _Run:
 
 def _repeat_job(name: str, request: Request, workdir: Workdir) -> None:
     """Run one job here and now, whether or not it is up to date."""
-    jobs = plan_corpus(request, workdir.path)
+    prepared = plan_prepare(request, workdir.path, plan_origin(request))
+    jobs = [*prepared.inputs, prepared]
     if all(job.name != name for job in jobs):
-        if workdir.why_redo(jobs[-1]):
+        if workdir.why_redo(prepared):
             raise InputError("stage 1 must run first: data/clean is missing or out of date.")
-        jobs = plan_stages(request, workdir, jobs[-1])
+        jobs = plan_stages(request, workdir, prepared)
     by_name = {job.name: job for job in jobs}
     if name not in by_name:
         raise InputError(f"this experiment has no job {name}. {suggestion(name, by_name, cutoff=0)}")

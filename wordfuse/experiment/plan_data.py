@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Literal
+from typing import NamedTuple
 
 from wordfuse.corpus.datadir import read_data_dir
 from wordfuse.corpus.files import find_files
@@ -15,62 +15,50 @@ from wordfuse.errors import InputError
 from wordfuse.experiment.conditions import CLEAN, Condition, find_noise
 from wordfuse.experiment.job import Job
 from wordfuse.experiment.request import Request
-from wordfuse.experiment.settings import FusedSystem, HmmSystem
+from wordfuse.experiment.sources import module_file
+from wordfuse.features.settings import VISUAL, Kind
 from wordfuse.simulate.settings import SYNTHETIC
 from wordfuse.textfiles import read_keyed
 
-Stream = Literal["audio", "lips"]
 VIDEOS_PER_JOB = 100
 
 
-def plan_corpus(request: Request, workdir: Path) -> list[Job]:
-    """Stage 1. The last job makes `data/clean`."""
-    experiment, corpus = request.experiment, request.corpus
-    name, url = experiment.corpus.importer, experiment.corpus.url
-    importer = {"importer": request.importer}
-    origin = None
+def plan_origin(request: Request) -> Job | None:
+    """The job that brings the corpus into the work directory, unless --corpus names a folder."""
+    corpus, name, url = request.corpus, request.experiment.corpus.importer, request.experiment.corpus.url
     if corpus is None and url:
-        origin = Job(1, f"downloads/{name}", "fetch_corpus", {"url": url}, sources=None)
-    elif corpus is None:
-        origin = Job(1, f"corpus/{name}", "generate_corpus", unstamped=importer, sources=(request.importer,))
-    elif corpus.is_file():
-        origin = Job(
-            1, f"corpus/{name}", "unpack_corpus", {}, (), {"archive": corpus}, _listing([corpus]), sources=None
+        return Job(1, f"downloads/{name}", "fetch_corpus", {"url": url}, sources=None, editable=True)
+    if corpus is None:
+        importer = request.importer
+        return Job(1, f"corpus/{name}", "generate_corpus", unstamped={"importer": importer}, sources=(importer,))
+    if corpus.is_file():
+        contents, archive = _listing(corpus.parent, [corpus]), {"archive": corpus}
+        return Job(
+            1, f"corpus/{name}", "unpack_corpus", unstamped=archive, contents=contents, sources=None, editable=True
         )
-    folder = origin.folder if origin else corpus
+    return None
+
+
+def plan_prepare(request: Request, workdir: Path, origin: Job | None) -> Job:
+    """The job that makes `data/clean`. Its key holds once `origin` has run."""
+    experiment, folder = request.experiment, origin.folder if origin else request.corpus
     assert folder is not None
-    own_files = [path for path in (experiment.corrections, experiment.folds.file) if path]
-    prepare = Job(
+    own_files = [file_digest(path) if path else "" for path in (experiment.corrections, experiment.folds.file)]
+    corpus = workdir / folder
+    return Job(
         1,
         "data/clean",
         "prepare",
-        {
-            "corpus": folder,
-            "rate": experiment.corpus.rate,
-            "folds": experiment.folds.model_copy(update={"dev_turns": 1}),
-        },
+        {"corpus": folder, "rate": experiment.corpus.rate, "folds": experiment.folds.model_copy(update={"file": ""})},
         (origin,) if origin else (),
-        {**importer, "corrections": experiment.corrections},
-        contents=digest([[file_digest(path) for path in own_files], "" if origin else _listing(find_files(folder))]),
+        unstamped={"importer": request.importer, "corrections": experiment.corrections, "folds": experiment.folds},
+        contents=digest([own_files, _listing(corpus, find_files(corpus)) if corpus.is_dir() else ""]),
         sources=(request.importer,),
         passes_on="nothing",
     )
-    return [*prepare.inputs, prepare]
 
 
-def check_noises(request: Request) -> None:
-    """A noise that cannot be found is reported before any work."""
-    settings, systems = request.experiment.noise, request.systems.values()
-    heard = any(isinstance(system, HmmSystem) and system.stream == "audio" for system in systems)
-    fused = any(isinstance(system, FusedSystem) for system in systems)
-    for name in (
-        *(settings.test if heard and settings.snrs else ()),
-        *(settings.dev if fused and settings.dev_snrs else ()),
-    ):
-        find_noise(name, request.noise_dir)
-
-
-def _listing(files: Iterable[Path]) -> str:
+def _listing(folder: Path, files: Iterable[Path]) -> str:
     """Changes when a file is added, removed or written. Stage 1 then finds out which recordings really differ."""
 
     def state(path: Path) -> tuple[int, int, int] | None:
@@ -81,7 +69,13 @@ def _listing(files: Iterable[Path]) -> str:
         # Copying with -p or unpacking an archive keeps the modification time, but not the change time.
         return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
-    return digest([(path, state(path)) for path in files])
+    return digest([(str(path).removeprefix(str(folder)), state(path)) for path in files])
+
+
+class NoiseSource(NamedTuple):
+    path: Path | None  # None for a generated noise
+    digest: str
+    download: tuple[Job, ...]
 
 
 class DataPlan:
@@ -93,34 +87,35 @@ class DataPlan:
         self._hashes = {id_: line.split() for id_, line in read_keyed(workdir / prepared.name / "utt2hash").items()}
         self.has_waveforms = any(utterance.audio for utterance in self.utterances)
         self.filmed = [utterance for utterance in self.utterances if utterance.video]
-        self._all_audio = self.digest(self.utterances, "audio", labels=True)
+        self._all_audio = self.digest(self.utterances, "mfcc", labels=True)
         self.noise, self.mixed = cache(self._noise), cache(self._mixed)
         self.features, self.lip_pictures = cache(self._features), cache(self._lip_pictures)
 
-    def digest(self, utterances: Sequence[Utterance], stream: Stream | None = None, labels: bool = False) -> str:
-        """Of these utterances' ids, their recordings in one stream, and their words, speakers and folds."""
+    def digest(self, utterances: Sequence[Utterance], kind: Kind | None = None, labels: bool = False) -> str:
+        """Of these utterances' ids, their recordings behind a kind of feature, and their words and speakers."""
         columns: list[object] = [[utterance.id for utterance in utterances]]
-        if stream:
-            columns.append([self._hashes[utterance.id][stream == "lips"] for utterance in utterances])
+        if kind:
+            columns.append([self._hashes[utterance.id][kind in VISUAL] for utterance in utterances])
         if labels:
-            columns.append([(utterance.word, utterance.speaker, utterance.fold) for utterance in utterances])
+            columns.append([(utterance.word, utterance.speaker) for utterance in utterances])
         return digest(columns)
 
-    def check_stream(self, name: str, stream: Stream) -> None:
-        if stream == "lips" and not self.filmed:
+    def check_stream(self, name: str, kind: Kind) -> None:
+        if kind in VISUAL and not self.filmed:
             raise InputError(f"the system {name} needs video, and this corpus has none. Leave it out of `systems`.")
-        if stream == "audio" and not any(utterance.audio or utterance.features for utterance in self.utterances):
+        if kind not in VISUAL and not any(utterance.audio or utterance.features for utterance in self.utterances):
             raise InputError(f"the system {name} needs audio, and this corpus has none. Leave it out of `systems`.")
+        if kind == "whisper" and not self.has_waveforms:
+            raise InputError(f"the system {name} needs waveforms, and this corpus has only features.")
 
-    def _noise(self, name: str) -> tuple[Path | None, str, tuple[Job, ...]]:
-        """Its file, that file's digest, and the job that downloads it."""
+    def _noise(self, name: str) -> NoiseSource:
         if path := find_noise(name, self._request.noise_dir):
-            return path, file_digest(path), ()
+            return NoiseSource(path, file_digest(path), ())
         if name in SYNTHETIC:
-            return None, "", ()
+            return NoiseSource(None, "", ())
         url = f"{self._experiment.noise.url.rstrip('/')}/{name}.mat"
         job = Job(2, f"downloads/noisex92/{name}", "fetch_noise", {"url": url, "name": name}, sources=None)
-        return job.folder / f"{name}.mat", "", (job,)
+        return NoiseSource(job.folder / f"{name}.mat", "", (job,))
 
     def _mixed(self, condition: Condition) -> Job:
         if condition == CLEAN:
@@ -133,50 +128,63 @@ class DataPlan:
         name = f"data/{condition.name}"
         return Job(2, name, "mix", arguments, inputs, {"path": path}, contents, self._all_audio, passes_on="method")
 
-    def _features(self, stream: Stream, condition: Condition) -> tuple[Job, ...]:
+    def _features(self, kind: Kind, condition: Condition) -> tuple[Job, ...]:
         """The job whose folder has the `feats.scp`, and then any whose archives that points into."""
-        if stream == "lips":
-            return self._lip_images()
+        if kind in VISUAL:
+            return self._lip_images(kind)
         if not self.has_waveforms:
             return (self.prepared,)
-        data, name = self.mixed(condition), f"feats/mfcc/{condition.name}"
-        arguments = {"data": data.folder, "settings": self._experiment.mfcc, "rate": self._experiment.corpus.rate}
-        return (Job(3, name, "mfcc", arguments, (data,), utterances=self._all_audio, passes_on="method"),)
+        data, description = self.mixed(condition), self._experiment.description(kind)
+        model = Path(description.whisper.model) if description.whisper else None
+        job = Job(
+            3,
+            f"feats/{kind}/{condition.name}",
+            "audio_features",
+            {"data": data.folder, "description": description},
+            (data,),
+            contents=_listing(model, find_files(model)) if model and model.is_absolute() and model.is_dir() else "",
+            utterances=self._all_audio,
+            sources=(module_file(description.module),),
+            passes_on="method",
+        )
+        return (job,)
 
-    def _lip_images(self) -> tuple[Job, ...]:
+    def _lip_images(self, kind: Kind) -> tuple[Job, ...]:
         # By hash and in powers of two, so that a new recording seldom moves the others to another job.
         count = 1 << ((len(self.filmed) - 1) // VIDEOS_PER_JOB).bit_length()
         shards: dict[int, list[Utterance]] = {}
         for utterance in self.filmed:
             shards.setdefault(1 + zlib.crc32(utterance.id.encode()) % count, []).append(utterance)
-        arguments = {"data": self.prepared.folder, "settings": self._experiment.lips}
+        description = self._experiment.description(kind)
+        arguments = {"data": self.prepared.folder, "description": description}
         parts = [
             Job(
                 4,
-                f"feats/lips/part{number}",
+                f"feats/{kind}/part{number}",
                 "lip_images",
                 arguments,
                 (self.prepared,),
-                {"ids": [utterance.id for utterance in shard]},
-                utterances=self.digest(shard, "lips"),
+                unstamped={"ids": [utterance.id for utterance in shard]},
+                utterances=self.digest(shard, kind),
+                sources=(module_file(description.module),),
                 passes_on="method",
             )
             for number, shard in sorted(shards.items())
         ]
-        inputs, folders = (self.prepared, *parts), {"parts": [part.folder for part in parts]}
-        everything = self.digest(self.utterances, "lips", labels=True)
-        return Job(
-            4, "feats/lips/clean", "join_lips", arguments, inputs, folders, "", everything, passes_on="method"
-        ), *parts
-
-    def _lip_pictures(self) -> Job:
-        images = self.features("lips", CLEAN)
-        arguments = {"data": self.prepared.folder, "features": images[0].folder}
-        return Job(
+        joined = Job(
             4,
-            "feats/lips/pictures",
-            "lip_pictures",
+            f"feats/{kind}/clean",
+            "join_lips",
             arguments,
-            (self.prepared, *images),
-            utterances=images[0].utterances,
+            (self.prepared, *parts),
+            unstamped={"parts": [part.folder for part in parts]},
+            utterances=self.digest(self.utterances, kind, labels=True),
+            passes_on="method",
         )
+        return joined, *parts
+
+    def _lip_pictures(self, kind: Kind) -> Job:
+        images = self.features(kind, CLEAN)
+        arguments = {"data": self.prepared.folder, "features": images[0].folder}
+        inputs = self.prepared, *images
+        return Job(4, f"feats/{kind}/pictures", "lip_pictures", arguments, inputs, utterances=images[0].utterances)

@@ -51,6 +51,7 @@ def make_request(options: RunOptions, workdir: Workdir) -> Request:
     if config and not Path(config).exists() and (recipe / config).exists():
         config = str(recipe / config)
     memory = Memory(
+        str(workdir.path),
         str(recipe),
         _located("--corpus", options.corpus, before.corpus),
         _located("--noise-dir", options.noise_dir, before.noise_dir),
@@ -106,7 +107,7 @@ def _systems(experiment: Experiment, asked: Sequence[str]) -> dict[str, System]:
         if name not in experiment.system:
             raise InputError(f"--systems: there is no system {name}. {suggestion(name, experiment.system)}")
         system = experiment.system[name]
-        for needed in (system.audio, system.lips, name) if isinstance(system, FusedSystem) else (name,):
+        for needed in (*system.streams, name) if isinstance(system, FusedSystem) else (name,):
             systems[needed] = experiment.system[needed]
     return systems
 

@@ -7,26 +7,46 @@ from pydantic import Field, field_validator
 from wordfuse.corpus.settings import CorpusSettings, FoldSettings
 from wordfuse.decisions.settings import RULES, FusionSettings
 from wordfuse.errors import suggestion
-from wordfuse.features.settings import LipSettings, MfccSettings, TransformSettings
-from wordfuse.models.settings import HmmSettings
+from wordfuse.features.description import Description
+from wordfuse.features.settings import (
+    VISUAL,
+    AugmentSettings,
+    FbankSettings,
+    Kind,
+    LipSettings,
+    MfccSettings,
+    TransformSettings,
+    WhisperSettings,
+)
+from wordfuse.models.settings import HmmSettings, NetworkSettings
 from wordfuse.settings import Name, Settings, Several
 from wordfuse.simulate.settings import NoiseSettings
 
 
 class HmmSystem(Settings):
-    """One stream, recognised by Gaussian HMMs."""
+    """One stream, with Gaussian emissions."""
 
-    stream: Literal["audio", "lips"]
+    features: Kind
     transform: TransformSettings = TransformSettings()
     hmm: HmmSettings = HmmSettings()
+
+
+class NetworkSystem(Settings):
+    """One stream, with neural emissions that learn from another system's alignments."""
+
+    features: Literal["fbank", "mouth", "whisper"]
+    aligner: Name
+    network: NetworkSettings = NetworkSettings()
+    augment: AugmentSettings = AugmentSettings()
 
 
 class FusedSystem(Settings):
     """The scores of two other systems, weighed by a rule."""
 
-    audio: Name
-    lips: Name
+    streams: Several[Name] = Field(min_length=2, max_length=2)
     rule: str
+    learns_in: Literal["dev", "train"] = "dev"
+    turns: int = Field(default=4, ge=0, le=4)
     fusion: FusionSettings = FusionSettings()
 
     @field_validator("rule")
@@ -37,17 +57,25 @@ class FusedSystem(Settings):
         return rule
 
 
-System = HmmSystem | FusedSystem
+System = HmmSystem | NetworkSystem | FusedSystem
+
+_LIP_NETWORK = {"layers": 3, "channels": 16, "step_ms": 40, "state_ms": 160, "dropout": 0.3, "weight_decay": 1}
+_WHISPER_NETWORK = {"layers": 1, "epochs": 20, "least_examples": 15_000, "state_ms": 160, "dropout": 0.2}
 
 # A YAML file changes these under `system:`, or makes another from one of them with `like:`.
 BUILT_IN: dict[str, tuple[type[System], dict[str, Any]]] = {
-    "audio": (HmmSystem, {"stream": "audio", "transform": {"normalise_energy": True, "subtract_mean": 0.65}}),
-    "lips": (
-        HmmSystem,
-        {"stream": "lips", "transform": {"pca": 12}, "hmm": {"variance_floor": 0.25}},
+    "audio": (HmmSystem, {"features": "mfcc", "transform": {"normalise_energy": True, "subtract_mean": 0.65}}),
+    "lips": (HmmSystem, {"features": "lips", "transform": {"pca": 12}, "hmm": {"variance_floor": 0.25}}),
+    "av": (FusedSystem, {"streams": "audio lips", "rule": "weight_network"}),
+    "av_fixed": (FusedSystem, {"streams": "audio lips", "rule": "fixed_weight"}),
+    "audio_robust": (NetworkSystem, {"features": "fbank", "aligner": "audio"}),
+    "lips_robust": (NetworkSystem, {"features": "mouth", "aligner": "lips", "network": _LIP_NETWORK}),
+    "av_robust": (
+        FusedSystem,
+        {"streams": "audio_robust lips_robust", "rule": "calibrated", "learns_in": "train", "turns": 1},
     ),
-    "av": (FusedSystem, {"audio": "audio", "lips": "lips", "rule": "weight_network"}),
-    "av_fixed": (FusedSystem, {"audio": "audio", "lips": "lips", "rule": "fixed_weight"}),
+    "whisper": (NetworkSystem, {"features": "whisper", "aligner": "audio", "network": _WHISPER_NETWORK}),
+    "audio_pretrained": (FusedSystem, {"streams": "audio_robust whisper", "rule": "product", "turns": 0}),
 }
 
 # These name files, relative to the YAML file that sets them.
@@ -60,6 +88,13 @@ class Experiment(Settings):
     folds: FoldSettings = FoldSettings()
     noise: NoiseSettings = NoiseSettings()
     mfcc: MfccSettings = MfccSettings()
+    fbank: FbankSettings = FbankSettings()
+    whisper: WhisperSettings = WhisperSettings()
     lips: LipSettings = LipSettings()
-    systems: Several[Name] = ("audio",)
+    systems: Several[Name] = ("audio", "audio_robust")
     system: dict[Name, System] = Field(default_factory=dict)
+
+    def description(self, kind: Kind) -> Description:
+        if kind in VISUAL:
+            return Description(kind=kind, lips=self.lips)
+        return Description(kind=kind, rate=self.corpus.rate, **{kind: getattr(self, kind)})

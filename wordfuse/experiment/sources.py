@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from wordfuse.digests import digest, file_digest
+from wordfuse.errors import InputError
 from wordfuse.experiment.layout import PACKAGE
 
 # They decide nothing about what a job writes: the values of settings are stamped themselves.
@@ -40,7 +41,11 @@ def _imported_files(path: Path) -> list[Path]:
 
 
 def _imported_modules(path: Path) -> Iterator[str]:
-    for node in ast.walk(ast.parse(path.read_bytes(), str(path))):
+    try:
+        tree = ast.parse(path.read_bytes(), str(path))
+    except SyntaxError as error:
+        raise InputError(f"{path}:{error.lineno} is not valid Python: {error.msg}.") from error
+    for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom) and node.module:

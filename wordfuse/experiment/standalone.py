@@ -1,27 +1,40 @@
-"""Stages 2, 3, 4, 5 and 7 on any data dir, outside a work directory. They call the same tasks as a recipe."""
+"""Stages 2 to 7 on any data dir, outside a work directory. They call the same tasks as a recipe."""
 
 import importlib
 import tempfile
-from collections.abc import Iterator, Sequence
+from argparse import Namespace
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from wordfuse.corpus.datadir import read_data_dir
 from wordfuse.corpus.lexicon import read_lexicon
+from wordfuse.corpus.settings import LOWEST_RATE, MAX_UTTERANCE_SECONDS, CorpusSettings
 from wordfuse.errors import InputError, suggestion
-from wordfuse.experiment.conditions import find_noise
+from wordfuse.experiment.conditions import find_noise, stretch
 from wordfuse.experiment.config import load_experiment, parse_assignment
 from wordfuse.experiment.job import TASKS
+from wordfuse.experiment.needs import learned_noises
 from wordfuse.experiment.output import Stamp, writing
-from wordfuse.experiment.settings import Experiment, HmmSystem
+from wordfuse.experiment.settings import Experiment, HmmSystem, NetworkSystem
 from wordfuse.features.description import Description, read_description
+from wordfuse.features.settings import VISUAL
 from wordfuse.simulate.settings import SYNTHETIC
 
+S = TypeVar("S", HmmSystem, NetworkSystem)
 
-def settings(config: Path | None, assignments: Sequence[str]) -> Experiment:
-    files = [config] if config else []
-    return load_experiment(files, dict(map(parse_assignment, assignments)), base={"corpus": {"importer": "none"}})
+
+def settings(given: Namespace, *assignments: str) -> Experiment:
+    """From --config and --set. Audio under the default rate keeps its own: noise above its band would skew the SNR."""
+    from wordfuse.corpus.audio import read_audio  # NumPy must load after the thread limits are set
+
+    first, base = read_data_dir(given.data_dir)[0].audio, CorpusSettings(importer="none")
+    rate = max(min(read_audio(first, MAX_UTTERANCE_SECONDS)[1], base.rate), LOWEST_RATE) if first else base.rate
+    assigned = dict(map(parse_assignment, [*given.set, *assignments]))
+    return load_experiment(
+        [given.config] if given.config else [], assigned, {"corpus": base.model_dump() | {"rate": rate}}
+    )
 
 
 def add_noise(data: Path, out: Path, name: str, noise_dir: Path | None, experiment: Experiment) -> None:
@@ -37,65 +50,72 @@ def add_noise(data: Path, out: Path, name: str, noise_dir: Path | None, experime
     _run("mix", out, data=data, name=name, path=find_noise(name, noise_dir), stretch="whole", **arguments)
 
 
-def audio_features(data: Path, out: Path, experiment: Experiment) -> None:
-    _make_features(data, out, _describe("audio", experiment))
-
-
-def lip_images(data: Path, out: Path, experiment: Experiment) -> None:
-    _make_features(data, out, _describe("lips", experiment))
-
-
-def train_hmms(data: Path, out: Path, name: str | None, experiment: Experiment) -> None:
-    name = name or ("lips" if read_description(data).kind == "lips" else "audio")
-    systems = {name: system for name, system in experiment.system.items() if isinstance(system, HmmSystem)}
-    if name not in systems:
-        raise InputError(f"--system: {name} is not a system of HMMs. {suggestion(name, systems)}")
-    system, lexicon = systems[name], experiment.corpus.lexicon
-    words = {utterance.word for utterance in read_data_dir(data)} - {""}
-    phones = {word: len(own) for word, own in read_lexicon(Path(lexicon), words).items()} if lexicon else {}
-    _check_target("train_hmms", out, data)
-    with _features(data, _describe(system.stream, experiment)) as features:
-        _run("train_hmms", out, data=features, transform=system.transform, hmm=system.hmm, phones=phones)
-
-
-def decode(data: Path, model: Path, out: Path) -> None:
-    from wordfuse.models.model import Model  # loads Numba, which must come after the thread limits are set
-
-    _check_target("decode", out, data, model)
-    with _features(data, Model.load(model).features) as features:
-        _run("decode", out, data=features, model=model)
-
-
-def _describe(stream: str, experiment: Experiment) -> Description:
-    if stream == "lips":
-        return Description(kind="lips", lips=experiment.lips)
-    return Description(kind="mfcc", rate=experiment.corpus.rate, mfcc=experiment.mfcc)
-
-
-@contextmanager
-def _features(data: Path, wanted: Description) -> Iterator[Path]:
-    """`data` itself if it has features of that stream; otherwise they are made for the occasion."""
-    stored = read_description(data).kind if (data / "feats.scp").is_file() else None
-    if stored and (stored == "lips") == (wanted.kind == "lips"):
-        yield data
-    elif wanted.kind == "supplied":
-        raise InputError(f"the model was trained on supplied features, and {data} has no feats.scp of such.")
-    else:
-        with tempfile.TemporaryDirectory() as scratch:
-            _make_features(data, Path(scratch, "feats"), wanted)
-            yield Path(scratch, "feats")
-
-
-def _make_features(data: Path, out: Path, wanted: Description) -> None:
-    if wanted.kind == "mfcc":
-        _run("mfcc", out, data=data, settings=wanted.mfcc, rate=wanted.rate)
+def make_features(data: Path, out: Path, wanted: Description) -> None:
+    if wanted.kind not in VISUAL:
+        _run("audio_features", out, data=data, description=wanted)
         return
     if not any(utterance.video for utterance in read_data_dir(data)):
         raise InputError(f"{data} has no video.scp to make lip images from.")
     _check_target("join_lips", out, data)
     part = out.resolve() / "part1"
-    _run("lip_images", part, data=data, settings=wanted.lips)
-    _run("join_lips", out, data=data, settings=wanted.lips, parts=[part])
+    _run("lip_images", part, data=data, description=wanted)
+    _run("join_lips", out, data=data, description=wanted, parts=[part])
+
+
+def train_hmms(data: Path, out: Path, name: str | None, experiment: Experiment) -> None:
+    system = _system(experiment, name or ("lips" if read_description(data).kind in VISUAL else "audio"), HmmSystem)
+    words, lexicon = {utterance.word for utterance in read_data_dir(data)} - {""}, experiment.corpus.lexicon
+    phones = {word: len(own) for word, own in read_lexicon(Path(lexicon), words).items()} if lexicon else {}
+    _check_target("train_hmms", out, data)
+    with _features(data, experiment.description(system.features)) as features:
+        _run("train_hmms", out, data=features, transform=system.transform, hmm=system.hmm, phones=phones)
+
+
+def train_network(
+    data: Path, aligner: Path, out: Path, name: str, noise_dir: Path | None, experiment: Experiment
+) -> None:
+    """Without `noise_dir` the noise is all generated."""
+    system = _system(experiment, name, NetworkSystem)
+    names = learned_noises(experiment, name) if noise_dir else []
+    files = {noise: find_noise(noise, noise_dir) for noise in names}
+    noises = {noise: stretch(experiment.noise, noise, for_tests=False) for noise in names}
+    _check_target("train_network", out, data, aligner)
+    with _features(data, experiment.description(system.features)) as features:
+        arguments = {"network": system.network, "augment": system.augment, "noises": noises, "noise_files": files}
+        _run("train_network", out, data=features, aligner=aligner, **arguments)
+
+
+def decode(data: Path, model: Path, out: Path) -> None:
+    from wordfuse.models.model import Model  # NumPy must load after the thread limits are set
+
+    _check_target("decode", out, data, model)
+    with _features(data, Model.load(model).features, fixed=True) as features:
+        _run("decode", out, data=features, model=model)
+
+
+def _system(experiment: Experiment, name: str, kind: type[S]) -> S:
+    systems = {name: system for name, system in experiment.system.items() if isinstance(system, kind)}
+    if name not in systems:
+        raise InputError(f"--system: this step does not train {name}. {suggestion(name, systems)}")
+    return systems[name]
+
+
+@contextmanager
+def _features(data: Path, wanted: Description, fixed: bool = False) -> Iterator[Path]:
+    """`data` itself if it has features of that kind, or supplied ones; otherwise they are made for the occasion.
+
+    For a model, whose features are `fixed`, a `wav.scp` comes before features of unknown making.
+    """
+    stored = read_description(data).kind if (data / "feats.scp").is_file() else None
+    stands_in = stored == "supplied" and wanted.kind not in VISUAL and not (fixed and (data / "wav.scp").is_file())
+    if stored == wanted.kind or stands_in:
+        yield data
+    elif wanted.kind == "supplied":
+        raise InputError(f"the model was trained on supplied features, and {data} has no feats.scp of such.")
+    else:
+        with tempfile.TemporaryDirectory() as scratch:
+            make_features(data, Path(scratch, "feats"), wanted)
+            yield Path(scratch, "feats")
 
 
 def _check_target(task: str, out: Path, *inputs: Path) -> None:

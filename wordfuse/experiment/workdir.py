@@ -22,6 +22,7 @@ OWN_FOLDERS = ("corpus", "data", "downloads", "exp", "feats", "log", "results")
 class Memory:
     """`workdir.json`: what a resumed run need not be told again. Paths are absolute."""
 
+    workdir: str = ""  # where it was, so that paths into it can follow it
     recipe: str = ""
     corpus: str = ""
     noise_dir: str = ""
@@ -54,7 +55,10 @@ class Workdir:
             raise InputError(f"{marker} is damaged. Replace its text with {{}}, and give the options again.") from error
         if memory.version != FORMAT_VERSION:
             raise InputError(f"{marker} is from a later wordfuse. Upgrade wordfuse, or give another --workdir.")
-        return memory
+        if memory.workdir in ("", str(self.path)):
+            return memory
+        old, new = (json.dumps(f"{path}/", ensure_ascii=False)[:-1] for path in (memory.workdir, self.path))
+        return Memory(**json.loads(read_text(marker).replace(old, new)))
 
     def remember(self, memory: Memory) -> None:
         aside = self.path / f".{WORKDIR_MARKER}.partial"
@@ -96,6 +100,6 @@ class Workdir:
             return "not made yet"
         if changed := [part for part, value in job.key.items() if stamp.key.get(part) != value]:
             return f"changed: {', '.join(changed)}"
-        if damaged := stamp.damaged_file(self.path / job.name):
+        if not job.editable and (damaged := stamp.damaged_file(self.path / job.name)):
             return f"{damaged} was changed or removed"
         return None

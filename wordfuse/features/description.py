@@ -1,12 +1,13 @@
-"""`feats.json`: how the features of a data dir were made. A model keeps a copy, and so knows what it needs."""
+"""The kinds of feature, and `feats.json`, which says how a data dir's were made. A model keeps a copy."""
 
+import importlib
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import ValidationError
 
 from wordfuse.errors import InputError
-from wordfuse.features.settings import LipSettings, MfccSettings
+from wordfuse.features.settings import FbankSettings, Kind, LipSettings, MfccSettings, WhisperSettings
 from wordfuse.settings import Settings
 from wordfuse.textfiles import read_text, write_json
 
@@ -14,11 +15,32 @@ FILE = "feats.json"
 
 
 class Description(Settings):
+    """Of the settings, only those of its kind are set."""
+
     version: Literal[1] = 1
-    kind: Literal["mfcc", "lips", "supplied"]
+    kind: Kind | Literal["supplied"]
     rate: int | None = None
     mfcc: MfccSettings | None = None
+    fbank: FbankSettings | None = None
+    whisper: WhisperSettings | None = None
     lips: LipSettings | None = None
+
+    @property
+    def module(self) -> str:
+        """It has an `extractor` that takes this description, and returns a function: from a list of
+        utterances' samples to their features, or from one video to its images.
+        """
+        return f"wordfuse.features.{self.kind}"
+
+    @property
+    def frame_ms(self) -> float | None:
+        """From one frame to the next; unknown for supplied features."""
+        if spectral := self.mfcc or self.fbank:
+            return spectral.shift_ms
+        return 1000 / self.lips.fps if self.lips else 20 * self.whisper.pool if self.whisper else None
+
+    def extractor(self) -> Any:
+        return importlib.import_module(self.module).extractor(self)
 
     def save(self, folder: Path) -> None:
         write_json(folder / FILE, self.model_dump(exclude_none=True))

@@ -1,10 +1,13 @@
 """Log mel energies as Kaldi's `compute-fbank-feats --dither=0` gives them."""
 
+from collections.abc import Callable, Sequence
+
 import numpy as np
 import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 
 from wordfuse.arrays import Array
+from wordfuse.features.description import Description
 from wordfuse.features.settings import FbankSettings
 
 PREEMPHASIS = np.float32(0.97)
@@ -19,7 +22,7 @@ class Fbank:
         self._length = int(rate * settings.frame_ms / 1000)
         self._shift = int(rate * settings.shift_ms / 1000)
         self.frame_seconds = self._shift / rate
-        self._fft_size = 1 << (self._length - 1).bit_length()
+        self._fft_size = settings.fft_size(rate)
         self._window = (np.hanning(self._length) ** 0.85).astype(np.float32)
         edges, spacing = np.linspace(mel(LOW_HZ), mel(rate / 2), settings.mel_bins + 2, retstep=True)
         self.centres = 700 * np.expm1(edges[1:-1] / 1127)  # in Hz
@@ -47,3 +50,10 @@ class Fbank:
 
 def mel(hertz: Array | float) -> Array:
     return 1127 * np.log1p(np.asarray(hertz) / 700)
+
+
+def extractor(description: Description) -> Callable[[Sequence[Array]], list[Array]]:
+    assert description.fbank
+    assert description.rate
+    compute = Fbank(description.fbank, description.rate)
+    return lambda utterances: [compute(samples) for samples in utterances]

@@ -1,5 +1,6 @@
 """Normalised mouth images: steps 1 to 4 of Lee and Park's lip features. Steps 5 and 6 are the model's transform."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
@@ -9,6 +10,7 @@ from scipy.special import ndtri
 from wordfuse.arrays import Array
 from wordfuse.corpus.video import Video
 from wordfuse.errors import InputError
+from wordfuse.features.description import Description
 from wordfuse.features.face import track_mouth
 from wordfuse.features.settings import IMAGE_SHAPE, LipSettings
 from wordfuse.features.smoothing import smooth
@@ -23,6 +25,7 @@ MOUTH_SHARE = 0.9  # of the image's width lies between the corners
 MOUTH_ROW = 0.42  # of the image's height lies above them
 MAX_TILT = np.radians(30)
 LEAST_CONTRAST = 1.0  # grey levels of deviation; a region with less is blank
+LEAST_MOTION = 0.75  # grey levels over time, in the pixels that change most; compression alone stays under it
 
 
 class NoMouthError(InputError):
@@ -49,7 +52,7 @@ def lip_steps(video: Video, settings: LipSettings) -> LipSteps:
     if shown.sum() < 2:
         raise NoMouthError("the picture is blank")
     region, times = region[shown], video.times[shown]
-    if (video.frames == video.frames[0]).all():
+    if np.quantile(region.std(axis=0), 0.99) < LEAST_MOTION:
         raise NoMouthError("the picture is frozen")
     levelled = level_sides(region)
     specified = specify_histogram(levelled)
@@ -59,7 +62,7 @@ def lip_steps(video: Video, settings: LipSettings) -> LipSteps:
         raise NoMouthError("no mouth was found")
     corners = smooth(times[list(found)], np.stack(list(found.values())), times, settings.smoothing)
     aligned = np.stack([align(image, ends) for image, ends in zip(specified, corners, strict=True)])
-    images = np.rint(at_frame_rate(aligned, times, settings.fps)).clip(0, 255).astype(np.uint8)
+    images = at_frame_rate(aligned, times, settings.fps)
     return LipSteps(times, region, levelled, specified, dark, corners, aligned, images)
 
 
@@ -124,12 +127,12 @@ def align(image: Array, corners: Array) -> Array:
 
 
 def at_frame_rate(images: Array, times: Array, fps: int) -> Array:
-    """Linear interpolation to evenly spaced frames, so that a short word has a frame for each state."""
+    """Linear interpolation to evenly spaced uint8 frames, so that a short word has a frame for each state."""
     wanted = times[0] + np.arange(int((times[-1] - times[0]) * fps + 0.1) + 1) / fps
     position = np.interp(wanted, times, np.arange(len(times)))
     before = np.minimum(position.astype(int), len(times) - 2)
     share = (position - before).astype(np.float32)[:, None, None]
-    return (1 - share) * images[before] + share * images[before + 1]
+    return np.rint((1 - share) * images[before] + share * images[before + 1]).clip(0, 255).astype(np.uint8)
 
 
 def _mouth_region(video: Video, settings: LipSettings) -> Array:
@@ -139,18 +142,27 @@ def _mouth_region(video: Video, settings: LipSettings) -> Array:
     track = track_mouth(video, settings.smoothing)
     if track is None:
         raise NoMouthError("no face was found")
-    # Sampling at a multiple of the size and averaging down keeps a large face from aliasing.
-    over = int(np.ceil(track[:, 2].max() / REGION_WIDTH))
-    width, height = over * REGION_WIDTH, over * REGION_HEIGHT
-    regions = []
-    for frame, (x, y, span) in zip(video.frames, track, strict=True):
-        step = span / width
-        to_source = np.array([[step, 0, x - span / 2], [0, step, y - step * height / 2]])
-        sampled = _sample(frame.astype(np.float32), to_source, width, height)
-        regions.append(cv2.resize(sampled, (REGION_WIDTH, REGION_HEIGHT), interpolation=cv2.INTER_AREA))
-    return np.stack(regions)
+    size = REGION_WIDTH, REGION_HEIGHT
+    places = zip(video.frames, track, strict=True)
+    return np.stack([crop(frame.astype(np.float32), x, y, span, *size) for frame, (x, y, span) in places])
+
+
+def crop(image: Array, x: float, y: float, span: float, width: int, height: int) -> Array:
+    """The part around (x, y) that is `span` pixels wide, in `width` × `height` pixels."""
+    # Sampling at a multiple of the size and averaging down keeps it from aliasing.
+    over = int(np.ceil(span / width))
+    step = span / (over * width)
+    to_source = np.array([[step, 0, x - span / 2], [0, step, y - step * over * height / 2]])
+    sampled = _sample(image, to_source, over * width, over * height)
+    return cv2.resize(sampled, (width, height), interpolation=cv2.INTER_AREA)
 
 
 def _sample(image: Array, to_source: Array, width: int, height: int) -> Array:
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(image, to_source, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+
+
+def extractor(description: Description) -> Callable[[Video], Array]:
+    settings = description.lips
+    assert settings
+    return lambda video: lip_steps(video, settings).images

@@ -1,9 +1,12 @@
 """MFCCs as Kaldi's `compute-mfcc-feats --dither=0` gives them: the raw log energy, then c1 onwards."""
 
+from collections.abc import Callable, Sequence
+
 import numpy as np
 import scipy.fft
 
 from wordfuse.arrays import Array
+from wordfuse.features.description import Description
 from wordfuse.features.fbank import FLOOR, Fbank
 from wordfuse.features.settings import MfccSettings
 
@@ -23,3 +26,10 @@ class Mfcc:
         cepstra = self._fbank.log_mel(frames) @ self._to_cepstra
         cepstra[:, 0] = np.log(np.maximum(np.einsum("ij,ij->i", frames, frames), FLOOR))
         return cepstra
+
+
+def extractor(description: Description) -> Callable[[Sequence[Array]], list[Array]]:
+    assert description.mfcc
+    assert description.rate
+    compute = Mfcc(description.mfcc, description.rate)
+    return lambda utterances: [compute(samples) for samples in utterances]

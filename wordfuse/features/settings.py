@@ -7,11 +7,18 @@ from wordfuse.settings import Settings
 IMAGE_SHAPE = 44, 50  # rows and columns of a normalised mouth image
 STEADY_SHAPE = 24, 32  # ... and of a steady one, for networks
 
+# Each kind of feature is the module of that name in this package.
+Kind = Literal["mfcc", "fbank", "whisper", "lips", "mouth"]
+VISUAL = ("lips", "mouth")
+
 
 class FbankSettings(Settings):
     frame_ms: float = Field(default=25, ge=5, le=200)
     shift_ms: float = Field(default=10, ge=1, le=100)
     mel_bins: int = Field(default=40, ge=3, le=128)
+
+    def fft_size(self, rate: int) -> int:
+        return 1 << (int(rate * self.frame_ms / 1000) - 1).bit_length()
 
 
 class MfccSettings(FbankSettings):
@@ -23,6 +30,12 @@ class MfccSettings(FbankSettings):
         if self.cepstra > self.mel_bins:
             raise ValueError("cepstra cannot be more than mel_bins")
         return self
+
+
+class WhisperSettings(Settings):
+    model: str = Field(default="openai/whisper-base", min_length=1)
+    layers: int = Field(default=4, ge=1, le=32)
+    pool: int = Field(default=4, ge=1, le=25)
 
 
 class LipSettings(Settings):
@@ -42,19 +55,20 @@ class TransformSettings(Settings):
 class AugmentSettings(Settings):
     """How far a network's training examples are varied. 0 turns an ingredient off."""
 
-    tempo: float = Field(default=0.2, ge=0, le=0.7)
-    masks: int = Field(default=2, ge=0, le=10)
+    tempo: float = Field(default=0.3, ge=0, le=0.7)
+    rubato: float = Field(default=0.3, ge=0, le=1)
     # Audio
-    warp: float = Field(default=0.15, ge=0, le=0.5)
-    equaliser_db: float = Field(default=6, ge=0, le=40)
-    reverberant: float = Field(default=0.2, ge=0, le=1)
+    warp: float = Field(default=0.12, ge=0, le=0.5)
+    contrast: float = Field(default=0.25, ge=0, le=0.7)
+    equaliser_db: float = Field(default=5, ge=0, le=40)
+    reverberant: float = Field(default=0.15, ge=0, le=1)
     noisy: float = Field(default=0.85, ge=0, le=1)
-    generated: float = Field(default=0.6, ge=0, le=1)
+    generated: float = Field(default=0.55, ge=0, le=1)
     lowest_snr: float = Field(default=-6, ge=-30, le=60)
     highest_snr: float = Field(default=25, ge=-30, le=60)
     # Mouth images
-    shift: float = Field(default=0.06, ge=0, le=0.5)
-    zoom: float = Field(default=0.15, ge=0, le=0.7)
+    shift: float = Field(default=0.08, ge=0, le=0.5)
+    zoom: float = Field(default=0.17, ge=0, le=0.7)
     mirror: bool = True
     # Supplied features
-    jitter: float = Field(default=0.4, ge=0, le=5)
+    jitter: float = Field(default=0.8, ge=0, le=5)

@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
 from wordfuse.arrays import Array
+from wordfuse.errors import InputError
 from wordfuse.models import search
 from wordfuse.models.chains import Chains
 from wordfuse.models.gaussian import Gaussians
+from wordfuse.models.search import Graph
 
 
 def end_to_end(utterances: Sequence[Array]) -> tuple[Array, Array]:
@@ -17,10 +20,18 @@ def end_to_end(utterances: Sequence[Array]) -> tuple[Array, Array]:
     return np.concatenate(utterances), np.cumsum([0, *map(len, utterances)])
 
 
+class Emissions(Protocol):
+    def log_likelihoods(self, frames: Array) -> Array:
+        """(frames, states) float32. There may be fewer frames than went in."""
+
+
+E_co = TypeVar("E_co", bound=Emissions, covariant=True)
+
+
 @dataclass(frozen=True)
-class Hmm:
+class Hmm(Generic[E_co]):
     chains: Chains
-    emissions: Gaussians
+    emissions: E_co
 
     @property
     def words(self) -> tuple[str, ...]:
@@ -28,21 +39,26 @@ class Hmm:
 
     def score(self, frames: Array) -> Array:
         """(words,) log P(frames | word); -inf for a word with more states than there are frames."""
-        return search.score(self.emissions.log_likelihoods(frames), np.array([0, len(frames)]), self._graph)[0]
+        return self.search(self.emissions.log_likelihoods(frames))
 
-    def align(self, word: str, utterances: Sequence[Array]) -> list[Array]:
+    def search(self, loglikes: Array) -> Array:
+        if loglikes.shape[1] != len(self.chains.stay):  # the compiled search does not check its indices
+            raise InputError("the model is damaged: its emissions and its chains differ in their states.")
+        return search.score(loglikes, np.array([0, len(loglikes)]), self._graph)[0]
+
+    def align(self: "Hmm[Gaussians]", word: str, utterances: Sequence[Array]) -> list[Array]:
         """The emission state of every frame, for utterances of `word` that are long enough for its chain."""
         states, chain, emissions = self.isolate(word)
         frames, offsets = end_to_end(utterances)
         nodes = search.align(emissions.log_likelihoods(frames), offsets, chain)
         return np.split(states[nodes].astype(np.int32), offsets[1:-1])
 
-    def isolate(self, word: str) -> tuple[Array, search.Graph, Gaussians]:
+    def isolate(self: "Hmm[Gaussians]", word: str) -> tuple[Array, Graph, Gaussians]:
         """The states of a word's nodes, and its chain over emissions that hold just those, one per node."""
         chain = self.chains.graph([word])
         own = np.arange(len(chain.state), dtype=chain.state.dtype)
         return chain.state, chain._replace(state=own), self.emissions.of_states(chain.state)
 
     @cached_property
-    def _graph(self) -> search.Graph:
+    def _graph(self) -> Graph:
         return self.chains.graph(self.words)

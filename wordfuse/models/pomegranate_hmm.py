@@ -20,7 +20,7 @@ PRIOR_FRAMES = 1e-6
 PROBABILITY_FLOOR = 1e-3
 
 
-def maximise(hmm: Hmm, sums: Array, visits: Array, variance_floor: float) -> Hmm:
+def maximise(hmm: Hmm[Gaussians], sums: Array, visits: Array, variance_floor: float) -> Hmm[Gaussians]:
     """One M-step.
 
     `sums` is (states, components, 2 dim + 1), the weighted `gaussian.moments`; `visits` is (states,),
@@ -45,7 +45,7 @@ def maximise(hmm: Hmm, sums: Array, visits: Array, variance_floor: float) -> Hmm
     return Hmm(replace(hmm.chains, stay=stay), Gaussians(_probabilities(counts), means, variances))
 
 
-def dense_hmm(hmm: Hmm, word: str) -> Any:
+def dense_hmm(hmm: Hmm[Gaussians], word: str) -> Any:
     """A word's chain, with its silences, as a `pomegranate.hmm.DenseHMM` in double precision."""
     from pomegranate.gmm import GeneralMixtureModel  # these take seconds to import, and training needs neither
     from pomegranate.hmm import DenseHMM

@@ -30,7 +30,7 @@ class Pass:
 
 @dataclass(frozen=True)
 class Training:
-    hmm: Hmm
+    hmm: Hmm[Gaussians]
     passes: list[Pass]
 
 
@@ -58,7 +58,7 @@ def train(examples: Examples, phones: Mapping[str, int], settings: HmmSettings) 
     return Training(hmm, passes)
 
 
-def update(hmm: Hmm, examples: Examples, variance_floor: float) -> tuple[Hmm, float]:
+def update(hmm: Hmm[Gaussians], examples: Examples, variance_floor: float) -> tuple[Hmm[Gaussians], float]:
     """One pass of EM: the new model, and the old one's log likelihood per frame."""
     statistics = _Statistics(hmm)
     total = 0.0
@@ -78,7 +78,7 @@ def update(hmm: Hmm, examples: Examples, variance_floor: float) -> tuple[Hmm, fl
 
 
 class _Statistics:
-    def __init__(self, hmm: Hmm) -> None:
+    def __init__(self, hmm: Hmm[Gaussians]) -> None:
         states, components, dim = hmm.emissions.means.shape
         self.hmm = hmm
         self.sums = np.zeros((states, components, 2 * dim + 1))
@@ -88,7 +88,7 @@ class _Statistics:
         np.add.at(self.sums, states, sums)
         np.add.at(self.visits, states, visits)
 
-    def maximised(self, variance_floor: float) -> Hmm:
+    def maximised(self, variance_floor: float) -> Hmm[Gaussians]:
         return maximise(self.hmm, self.sums, self.visits, variance_floor)
 
 
@@ -123,7 +123,7 @@ def _find_speech(examples: Examples, settings: HmmSettings) -> Spans:
     }
 
 
-def _even_start(chains: Chains, examples: Examples, spans: Spans, variance_floor: float) -> Hmm:
+def _even_start(chains: Chains, examples: Examples, spans: Spans, variance_floor: float) -> Hmm[Gaussians]:
     """One Gaussian per state, from dealing each span evenly over its word's states and the rest over the silence."""
     dim = next(iter(examples.values()))[0].shape[1]
     shape = len(chains.stay), 1, dim

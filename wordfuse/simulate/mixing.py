@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wordfuse.arrays import Array
-from wordfuse.corpus.audio import FULL_SCALE, LOUDEST
+from wordfuse.corpus.audio import FULL_SCALE, LOUDEST, is_silent
 from wordfuse.errors import InputError
 from wordfuse.simulate.settings import SpeechPower
 
@@ -50,6 +50,8 @@ def active_power(speech: Array, rate: int) -> float:
 
 def mix(id_: str, speech: Array, rate: int, noise: Noise, snr: float, measure: SpeechPower, seed: int) -> Mixture:
     """The excerpt follows from the utterance's id, the noise's name and the seed; every SNR gets the same one."""
+    if is_silent(speech):  # no noise has an SNR against it
+        return Mixture(speech, 0, 0.0, 1.0)
     offset, excerpt, noise_power = _excerpt(noise, len(speech), f"{seed} {noise.name} {id_}")
     wanted = (active_power(speech, rate) if measure == "active" else mean_square(speech)) * 10 ** (-snr / 10)
     gain = (wanted / noise_power) ** 0.5

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from wordfuse.arrays import Array
-from wordfuse.corpus.audio import FULL_SCALE, read_audio, resample
+from wordfuse.corpus.audio import is_silent, read_audio, resample
 from wordfuse.corpus.matlab import read_matlab
 from wordfuse.corpus.utterance import Clip
 from wordfuse.errors import InputError
@@ -15,7 +15,6 @@ from wordfuse.simulate.synthetic import synthetic_noise
 
 NOISEX_RATE = 19980
 SHORTEST_SECONDS = 0.1
-SILENCE = 2 / FULL_SCALE  # from trough to peak: what dither leaves in a recording of nothing
 
 
 def read_recording(path: Path) -> tuple[Array, int]:
@@ -32,13 +31,14 @@ def load_noise(name: str, path: Path | None, rate: int, stretch: Stretch) -> Noi
     samples, own_rate = read_recording(path) if path else (synthetic_noise(name, rate), rate)
     if len(samples) < SHORTEST_SECONDS * own_rate:
         raise InputError(f"the noise {path} lasts under {SHORTEST_SECONDS} s. Use a longer recording.")
-    if np.ptp(samples[_part(len(samples), stretch)]) <= SILENCE:
-        where = "" if np.ptp(samples) <= SILENCE else f" in its {stretch}"
+    part = _part(len(samples), stretch)
+    if is_silent(samples[part]):
+        where = "" if is_silent(samples) else f" in its {stretch}"
         raise InputError(f"the noise {path} is silent{where}. Replace the file, or leave {name} out of the noises.")
     origin = f"{path.name}, {len(samples) / own_rate:.1f} s at {own_rate:,} Hz" if path else "generated"
-    samples = resample(samples - samples.mean(), own_rate, rate)
-    part = _part(len(samples), stretch)
-    return Noise(name, samples[part], part.start, mean_square(samples[part]), origin)
+    # Cut first, so that nothing of one half reaches the other.
+    own = resample(samples[part] - samples[part].mean(), own_rate, rate)
+    return Noise(name, own, round(part.start * rate / own_rate), mean_square(own), origin)
 
 
 def _part(length: int, stretch: Stretch) -> slice:

@@ -21,6 +21,8 @@ SYNTHETIC = ("synthetic_hiss", "synthetic_engine", "synthetic_clatter", "synthet
 class NoiseSettings(Settings):
     test: Several[Name] = ("white", "f16", "factory1", "destroyerops")
     snrs: Several[Snr] = (25, 20, 15, 10, 5, 0)
+    train: Several[Name] = ("white", "babble", "pink", "volvo", "buccaneer1", "m109", "hfchannel")
+    train_snrs: Several[Snr] = (0, 10, -5)
     dev: Several[Name] = ("white",)
     dev_snrs: Several[Snr] = (20, 10, 0)
     speech_power: SpeechPower = "active"

@@ -3,7 +3,13 @@ corpus:
   lexicon: lexicon.txt
 noise:
   test: [synthetic_hiss, synthetic_engine, synthetic_clatter, synthetic_murmur]
+  train: [synthetic_hiss]
   dev: [synthetic_hiss]
 lips:
   framing: mouth
-systems: [audio, lips, av, av_fixed]
+systems: [audio, lips, av, av_fixed, audio_robust, lips_robust, av_robust]
+system:  # short training, so that the demo is quick
+  audio_robust:
+    network: {epochs: 50, least_examples: 0}
+  lips_robust:
+    network: {epochs: 40, least_examples: 0}

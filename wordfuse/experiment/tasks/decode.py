@@ -28,7 +28,7 @@ def run(out: Output, data: Path, model: Path, ids: Sequence[str] | None = None) 
     frames = np.zeros(len(utterances), int)
     for row, utterance in enumerate(utterances):
         if utterance.features:
-            stored = read_features(utterance.features)
-            scores[row], frames[row] = loaded.score(stored), len(stored)
+            loglikes = loaded.log_likelihoods(read_features(utterance.features))
+            scores[row], frames[row] = loaded.hmm.search(loglikes), len(loglikes)
     ScoreTable(tuple(u.id for u in utterances), loaded.hmm.words, scores, {"frames": frames}).save(out.folder)
     print(f"{len(utterances)} utterances; no word could score {np.isinf(scores.max(axis=1)).sum()} of them")

@@ -12,6 +12,9 @@ from wordfuse.experiment.output import Output
 def run(
     out: Output, tables: Sequence[tuple[Path, Path]], text: Mapping[str, str], rule: str, settings: FusionSettings
 ) -> None:
-    audio, lips = (stack([ScoreTable.load(folder) for folder in stream]) for stream in zip(*tables, strict=True))
-    Fusion.fit(rule, Streams.of(audio, lips), text, settings).save(out.folder)
-    print(f"fitted {rule} on {len(audio.ids)} held-out rows")
+    if not tables:  # a rule that needs no fitting
+        Fusion(rule, {}).save(out.folder)
+        return
+    first, second = (stack([ScoreTable.load(folder) for folder in stream]) for stream in zip(*tables, strict=True))
+    Fusion.fit(rule, Streams.of(first, second), text, settings).save(out.folder)
+    print(f"fitted {rule} on {len(first.ids)} held-out rows")

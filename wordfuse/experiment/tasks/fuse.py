@@ -1,5 +1,6 @@
 """Stage 8: a fused score table, with each utterance's weight."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from wordfuse.decisions.fusion import Fusion, Streams
@@ -7,5 +8,5 @@ from wordfuse.decisions.scores import ScoreTable
 from wordfuse.experiment.output import Output
 
 
-def run(out: Output, model: Path, audio: Path, lips: Path) -> None:
-    Fusion.load(model)(Streams.of(ScoreTable.load(audio), ScoreTable.load(lips))).save(out.folder)
+def run(out: Output, model: Path, streams: Sequence[Path]) -> None:
+    Fusion.load(model)(Streams.of(*map(ScoreTable.load, streams))).save(out.folder)

@@ -8,19 +8,18 @@ from wordfuse.corpus.datadir import read_data_dir
 from wordfuse.corpus.video import read_video
 from wordfuse.errors import InputError
 from wordfuse.experiment.output import Output
-from wordfuse.features.lips import lip_steps
-from wordfuse.features.settings import LipSettings
+from wordfuse.features.description import Description
 from wordfuse.textfiles import write_keyed
 
 
-def run(out: Output, data: Path, settings: LipSettings, ids: Sequence[str] | None = None) -> None:
+def run(out: Output, data: Path, description: Description, ids: Sequence[str] | None = None) -> None:
     """A clip that shows no mouth gets no images; `missing` says why."""
-    chosen, missing = set(ids or ()), {}
+    extract, chosen, missing = description.extractor(), set(ids or ()), {}
     with ArchiveWriter(out.folder / "feats.ark") as archive:
         for utterance in read_data_dir(data):
             if utterance.video and (ids is None or utterance.id in chosen):
                 try:
-                    images = lip_steps(read_video(utterance.video), settings).images
+                    images = extract(read_video(utterance.video))
                 except InputError as error:
                     missing[utterance.id] = error
                 else:

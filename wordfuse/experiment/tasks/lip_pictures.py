@@ -26,9 +26,10 @@ def run(out: Output, data: Path, features: Path) -> None:
     images = {utterance.id: read_features(utterance.features) for utterance in shown if utterance.features}
     save_figure(contact_sheet(images), out.folder / "contact_sheet.png", label)
 
-    settings, first = read_description(features).lips, shown[0].id
+    out.note(f"check the mouth images by eye in {out.final}/contact_sheet.png")
+    description, first = read_description(features), shown[0].id
+    if description.kind != "lips" or not (settings := description.lips):
+        return
     clip = next(utterance.video for utterance in read_data_dir(data) if utterance.id == first)
-    assert settings
     assert clip
     save_figure(lip_pipeline(lip_steps(read_video(clip), settings), first), out.folder / "lip_pipeline.png", label)
-    out.note(f"check the mouth images by eye in {out.final}/contact_sheet.png")

@@ -35,7 +35,7 @@ def run(
         file = wav_path(out.folder, utterance.id)
         write_wav(file, mixture.samples, rate)
         duration = len(mixture.samples) / rate
-        mixed.append(replace(utterance, audio=Clip(str(file)), video=None, features=None, duration=duration))
+        mixed.append(replace(utterance, audio=Clip(str(file)), video=None, features=None, fold=0, duration=duration))
         offset, gain, scale = f"{mixture.offset / rate:.6f}", f"{mixture.gain:.7g}", f"{mixture.scale:.7g}"
         rows.append((utterance.id, name, offset, gain, scale, f"{snr:g}"))
     write_data_dir(out.folder, mixed, out.published)

@@ -24,8 +24,8 @@ def run(
     data: Path,
     conditions: Sequence[tuple[str, str, float]],
     tables: Sequence[tuple[str, str, str, Path]],
-    fusions: Mapping[str, tuple[str, str]],
-    dev_noises: Sequence[str],
+    fusions: Mapping[str, Sequence[str]],
+    seen: Mapping[str, Sequence[str]],
     speech_power: str,
     lip_model: Path | None,
     pictures: Path | None,
@@ -46,19 +46,20 @@ def run(
         [Condition(*condition) for condition in conditions],
         fusions,
         folders,
+        seen,
     )
     write_tables(out.folder, results)
 
     figures = out.folder / "figures"
     draw_figures(figures, results)
-    if lip_model and (pca := Model.load(lip_model).transform.pca):
-        save_figure(pca_modes(pca), figures / "pca_modes.png", results.caveats)
+    if lip_model and (transform := Model.load(lip_model).transform) and transform.pca:
+        save_figure(pca_modes(transform.pca), figures / "pca_modes.png", results.caveats)
     if pictures:
         figures.mkdir(exist_ok=True)
         shutil.copy(pictures / "lip_pipeline.png", figures)
     notes = list(dict.fromkeys(note for _, stamp in sorted(stamps, key=lambda pair: pair[0]) for note in stamp.notes))
     drawn = {path.name for path in figures.glob("*.png")}
-    write_text(out.folder / "RESULTS.md", results_page(results, dev_noises, speech_power, notes, drawn))
+    write_text(out.folder / "RESULTS.md", results_page(results, speech_power, notes, drawn))
     write_text(out.folder / "summary.txt", summary(results))
 
     spent = [(stage, stamp.started, stamp.ended, stamp.cpu_seconds) for stage, stamp in stamps]

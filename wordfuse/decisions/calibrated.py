@@ -1,0 +1,46 @@
+"""Fusion of networks' scores, trained on the fused decision.
+
+Each stream's scores per frame get a weight that grows with how well its best word fits the frames. The
+weights minimise the cross-entropy of the fused word posteriors on held-out speakers, so those are calibrated.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from wordfuse.arrays import Array
+from wordfuse.decisions.fusion import Streams
+from wordfuse.decisions.settings import FusionSettings
+
+# Per stream: the log of its weight, and how fast that grows with the fit. Held-out speakers are few and
+# may make no errors at all, so the parameters start from these and are held near them.
+PRIOR = np.array([1.3, 0.5])
+PRIOR_DEVIATION = np.array([0.5, 0.3])
+USUAL_FIT = -2.0  # the best word's log posterior per frame, transitions included
+FIT_RANGE = -4.0, 1.5  # about `USUAL_FIT`
+
+
+def fit(held_out: Streams, text: Mapping[str, str], settings: FusionSettings) -> dict[str, Array]:
+    from scipy.optimize import minimize  # slow to import, and applying the weights does without it
+    from scipy.special import log_softmax
+
+    truth = held_out.columns(text)
+    rows = np.flatnonzero(held_out.both & (truth >= 0) & held_out.possible[np.arange(len(truth)), truth])
+    # An utterance in several conditions is still one utterance's worth of evidence.
+    share = len(set(held_out.ids)) / max(len(held_out.ids), 1)
+
+    def cost(flat: Array) -> float:
+        parameters = flat.reshape(2, 2)
+        fused = held_out.fused(weigh({"weights": parameters}, held_out))[rows]
+        surprise = -log_softmax(fused, axis=1)[np.arange(len(rows)), truth[rows]].sum()
+        return float(share * surprise + 0.5 * np.square((parameters - PRIOR) / PRIOR_DEVIATION).sum())
+
+    # A stream never counts for less because it fits better.
+    bounds = [(-10, 10), (0, 3)] * 2
+    return {"weights": minimize(cost, np.tile(PRIOR, 2), method="L-BFGS-B", bounds=bounds).x.reshape(2, 2)}
+
+
+def weigh(parameters: Mapping[str, Array], streams: Streams) -> Array:
+    level, slope = parameters["weights"].T[:, :, None]
+    goodness = np.clip(streams.scores.max(axis=2) / streams.frames - USUAL_FIT, *FIT_RANGE)
+    return np.exp(level + slope * goodness) / streams.frames

@@ -1,0 +1,76 @@
+"""Training a network on frame targets, on a GPU if there is one."""
+
+import io
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+import torch
+
+from wordfuse.features.augment import Augmenter
+from wordfuse.models.lessons import Lessons
+from wordfuse.models.muon import Muon
+from wordfuse.models.network import Network
+from wordfuse.models.settings import NetworkSettings
+
+WARM_UP = 0.05  # of the steps; from there the learning rate falls in a straight line
+LABEL_SMOOTHING = 0.05
+REPORTS = 20
+
+
+def train_network(
+    kind: str,
+    dim: int,
+    lessons: Lessons,
+    augment: Augmenter,
+    settings: NetworkSettings,
+    report: Callable[[int, float], None],
+) -> Network:
+    """`report` is told the step and the mean loss per frame, `REPORTS` times."""
+    torch.manual_seed(settings.seed)
+    torch.set_flush_denormal(True)
+    rng = np.random.default_rng(settings.seed)
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    network = Network(kind, dim, len(lessons.chains.stay), lessons.stride, settings)
+    network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    kernels = [weights for weights in network.parameters() if weights.ndim > 1 and weights is not network.output.weight]
+    others = [weights for weights in network.parameters() if weights.ndim == 1 or weights is network.output.weight]
+    optimisers = (
+        Muon(kernels, settings.learning_rate, settings.weight_decay),
+        torch.optim.AdamW(others, settings.learning_rate, (0.9, 0.99), weight_decay=0.01, fused=True),
+    )
+    losses = []
+    for step, (chosen, positions, targets) in enumerate(lessons.batches(rng), 1):
+        log_posteriors = network(torch.from_numpy(augment(chosen.tolist(), positions, rng)).to(device)).flatten(0, 1)
+        loss = torch.nn.functional.nll_loss(log_posteriors, torch.from_numpy(targets).to(device).flatten())
+        network.zero_grad()
+        ((1 - LABEL_SMOOTHING) * loss - LABEL_SMOOTHING * log_posteriors.mean()).backward()
+        done = step / (lessons.steps + 1)
+        for optimiser in optimisers:
+            optimiser.param_groups[0]["lr"] = settings.learning_rate * min(done / WARM_UP, (1 - done) / (1 - WARM_UP))
+            optimiser.step()
+        losses.append(loss.item())
+        if step * REPORTS // lessons.steps > (step - 1) * REPORTS // lessons.steps:
+            report(step, float(np.mean(losses)))
+            losses.clear()
+    torch.set_flush_denormal(False)
+    return network.cpu().eval()
+
+
+def to_onnx(network: Network, dim: int) -> bytes:
+    """For any number of utterances of any one length, so that scoring needs no torch."""
+    axes = {"features": {0: "batch", 1: "frames"}, "log_posteriors": {0: "batch", 1: "steps"}}
+    file = io.BytesIO()
+    with warnings.catch_warnings():
+        # The tracing exporter is deprecated, but the newer one takes longer than a small network's training.
+        warnings.simplefilter("ignore")
+        torch.onnx.export(
+            network,
+            (torch.zeros(2, 24, dim),),
+            file,  # type: ignore[arg-type]
+            input_names=["features"],
+            output_names=["log_posteriors"],
+            dynamic_axes=axes,
+            dynamo=False,
+        )
+    return file.getvalue()
