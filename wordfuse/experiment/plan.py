@@ -64,7 +64,7 @@ class _Plan:
         wanted = [self.data.lip_pictures(system.features) for system in single.values() if system.features in VISUAL]
         wanted += [self.model(split.name, name) for name in self.request.systems for split in self.chosen]
         if tested := [split for split in self.chosen if split.test]:
-            wanted.append(self._report(tested))
+            wanted.append(self._report(tested, wanted))
         return [job for job in _with_inputs(wanted) if job.stage > 1]
 
     def _audible(self, conditions: list[Condition]) -> list[Condition]:
@@ -160,7 +160,8 @@ class _Plan:
         read = self.data.digest(test, system.features)
         return Job(7, folder, "decode", arguments, (model, *features), {"ids": _ids(test)}, utterances=read)
 
-    def _report(self, tested: Sequence[Split]) -> Job:
+    def _report(self, tested: Sequence[Split], others: Sequence[Job]) -> Job:
+        """The time and the notes of `others` are reported too, though no result rests on them."""
         systems, conditions = self.request.systems, self._audible(test_conditions(self.experiment.noise))
         tables = {
             (split.name, name, condition.name): self.scores(split.name, name, condition)
@@ -182,7 +183,7 @@ class _Plan:
             "lip_model": pictured[0].folder if pictured else None,
             "pictures": pictured[1].folder if pictured else None,
         }
-        behind = [(job.stage, job.folder) for job in _with_inputs(inputs)]
+        behind = [(job.stage, job.folder) for job in _with_inputs([*inputs, *others])]
         stamp = self.workdir.stamp(self.data.prepared)
         read = digest(
             [

@@ -1,0 +1,105 @@
+#!/usr/bin/env python3
+"""What each ingredient of a network's augmentation is worth: its accuracy without it, on held-out training speakers.
+
+It trains on fold1.dev1 of a work directory that has passed stage 1. Audio is also tested in a simulated room, and
+at 0 dB in two of the training noises, which are then left out of training.
+"""
+
+import tempfile
+from argparse import Namespace
+from dataclasses import replace
+from pathlib import Path
+
+from wordfuse.commandline import Parser, run_command
+from wordfuse.corpus.datadir import read_data_dir, write_data_dir
+from wordfuse.corpus.splits import dev_splits, main_splits
+from wordfuse.corpus.utterance import Clip
+from wordfuse.experiment import standalone
+from wordfuse.experiment.settings import NetworkSystem
+from wordfuse.experiment.worker import use_one_thread
+from wordfuse.textfiles import read_keyed
+
+HELD_OUT_NOISES = "buccaneer1", "m109"
+ROOM_T60 = 0.6
+WITHOUT = {
+    "audio_robust": {
+        "nothing": [],
+        "noise": ["noisy=0"],
+        "generated noise": ["generated=0"],
+        "recorded noise": ["generated=1"],
+        "reverberation": ["reverberant=0"],
+        "vocal tract warping": ["warp=0"],
+        "equaliser and contrast": ["equaliser_db=0", "contrast=0"],
+        "tempo": ["tempo=0", "rubato=0"],
+    },
+    "lips_robust": {"nothing": [], "shift and zoom": ["shift=0", "zoom=0"], "mirroring": ["mirror=false"]},
+}
+
+
+def in_a_room(data: Path, out: Path, rate: int) -> None:
+    """Each utterance through its own decaying noise, as strong as the direct sound."""
+    import numpy as np  # after the thread limits are set
+    from scipy.signal import fftconvolve
+
+    from wordfuse.corpus.audio import read_speech, wav_path, write_wav
+
+    out.mkdir()
+    rng, heard = np.random.default_rng(0), []
+    for utterance in read_data_dir(data):
+        assert utterance.audio
+        tail = rng.standard_normal(rate) * 10 ** (-3 * np.arange(rate) / (ROOM_T60 * rate))
+        dry = read_speech(utterance.audio, rate)
+        wet = fftconvolve(dry, np.append(1, tail / np.linalg.norm(tail)))[: len(dry)]
+        write_wav(path := wav_path(out, utterance.id), 0.5 * wet / np.abs(wet).max(), rate)
+        heard.append(replace(utterance, audio=Clip(str(path))))
+    write_data_dir(out, heard)
+
+
+def measure(given: Namespace, scratch: Path) -> None:
+    split = dev_splits(main_splits(read_data_dir(given.data_dir))[0], 1)[0]
+    train, tests = scratch / "train", {"clean": scratch / "clean"}
+    write_data_dir(train, split.train)
+    write_data_dir(tests["clean"], split.test)
+    kept = [noise for noise in standalone.settings(given).noise.train if noise not in HELD_OUT_NOISES]
+    given.set += [f"noise.train={' '.join(kept)}", "noise.snrs=0"]
+    settings = standalone.settings(given)
+    system = settings.system[given.system]
+    assert isinstance(system, NetworkSystem)
+    if given.system == "audio_robust":
+        tests |= {name: scratch / name for name in (*HELD_OUT_NOISES, "room")}
+        in_a_room(tests["clean"], tests["room"], settings.corpus.rate)
+        for noise in HELD_OUT_NOISES:
+            standalone.add_noise(tests["clean"], tests[noise], noise, given.noise_dir, settings)
+    standalone.train_hmms(train, scratch / "aligner", system.aligner, settings)
+    for data in train, *tests.values():
+        standalone.make_features(data, data / "feats", settings.description(system.features))
+
+    rows = [["without", *tests]]
+    for ingredient, changes in WITHOUT[given.system].items():
+        changed = standalone.settings(given, *(f"system.{given.system}.augment.{change}" for change in changes))
+        model = scratch / "network"
+        standalone.train_network(train / "feats", scratch / "aligner", model, given.system, given.noise_dir, changed)
+        rows.append([ingredient])
+        for data in tests.values():
+            standalone.decode(data / "feats", model, scratch / "decode")
+            words = read_keyed(scratch / "decode" / "hyp.txt", allow_empty=True)
+            rows[-1].append(f"{100 * sum(words[u.id] == u.word for u in split.test) / len(split.test):.1f}")
+    print(f"\nWord accuracy (%) on {len(split.test)} utterances", *map("\t".join, rows), sep="\n")
+
+
+def main() -> None:
+    parser = Parser(description=__doc__)
+    parser.add_argument("data_dir", metavar="DATA_DIR", type=Path, help="such as egs/asc/work/data/clean")
+    parser.add_argument("--config", type=Path, required=True, metavar="FILE", help="the recipe's experiment.yaml")
+    parser.add_argument("--system", choices=WITHOUT, default="audio_robust")
+    parser.add_argument("--noise-dir", type=Path, metavar="DIR", help="NOISEX-92, for the audio")
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    given = parser.parse_args()
+    given.data_dir = given.data_dir.resolve()
+    use_one_thread()
+    with tempfile.TemporaryDirectory() as scratch:
+        measure(given, Path(scratch))
+
+
+if __name__ == "__main__":
+    run_command(main)
