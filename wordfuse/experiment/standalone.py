@@ -4,7 +4,7 @@ import importlib
 import tempfile
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -30,7 +30,10 @@ def settings(given: Namespace, *assignments: str) -> Experiment:
     from wordfuse.corpus.audio import read_audio  # NumPy must load after the thread limits are set
 
     first, base = read_data_dir(given.data_dir)[0].audio, CorpusSettings(importer="none")
-    rate = max(min(read_audio(first, MAX_UTTERANCE_SECONDS)[1], base.rate), LOWEST_RATE) if first else base.rate
+    rate = base.rate
+    if first:
+        with suppress(InputError):  # a step that needs the audio reports this with the other faults
+            rate = max(min(read_audio(first, MAX_UTTERANCE_SECONDS)[1], rate), LOWEST_RATE)
     assigned = dict(map(parse_assignment, [*given.set, *assignments]))
     return load_experiment(
         [given.config] if given.config else [], assigned, {"corpus": base.model_dump() | {"rate": rate}}

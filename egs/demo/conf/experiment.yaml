@@ -8,8 +8,8 @@ noise:
 lips:
   framing: mouth
 systems: [audio, lips, av, av_fixed, audio_robust, lips_robust, av_robust]
-system:  # short training, so that the demo is quick
+system:  # small networks and short training, so that the demo is quick
   audio_robust:
-    network: {epochs: 50, least_examples: 0}
+    network: {width: 64, layers: 3, channels: 16, epochs: 35, least_examples: 0}
   lips_robust:
-    network: {epochs: 40, least_examples: 0}
+    network: {width: 64, layers: 2, epochs: 22, least_examples: 0}
