@@ -216,7 +216,6 @@ def test_the_steps_run_alone_on_any_data_dir_and_score_as_the_recipe_does(done, 
         ("exp/fold1/av/decode_clean", UTTERANCE, f"{UTTERANCE}\t1\t삼\t"),
     ],
 )
-@pytest.mark.filterwarnings("ignore:Glyph")
 def test_anything_can_be_printed_and_plotted(done, tmp_path, path, key, printed):
     from wordfuse.evaluation.plotting import save_figure
     from wordfuse.evaluation.show import view_of

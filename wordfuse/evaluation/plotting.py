@@ -1,5 +1,7 @@
 """What all figures share."""
 
+import sys
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,10 @@ from wordfuse.errors import InputError
 
 # Matplotlib's own font has no Hangul, Chinese or Japanese; whichever of these is installed fills in.
 FALLBACK_FONTS = ("Noto Sans CJK KR", "Noto Sans CJK JP", "NanumGothic", "Apple SD Gothic Neo", "Arial Unicode MS")
+NO_FONT = (
+    "some letters are drawn as boxes, since no font here has them. For Hangul, Chinese or Japanese, install "
+    f"Noto Sans CJK and delete {matplotlib.get_cachedir()}."
+)
 
 matplotlib.rcParams.update(
     {
@@ -38,4 +44,8 @@ def save_figure(figure: Figure, path: Path, caveats: str = "") -> None:
     if caveats:
         figure.suptitle(f"{figure.get_suptitle()}\n({caveats})".strip(), wrap=True)
     path.parent.mkdir(parents=True, exist_ok=True)
-    figure.savefig(path, dpi=110)
+    with warnings.catch_warnings(record=True) as raised:
+        warnings.filterwarnings("always", "Glyph")
+        figure.savefig(path, dpi=110)
+    for message in {NO_FONT if str(w.message).startswith("Glyph") else str(w.message) for w in raised}:
+        print(f"{path}: {message}", file=sys.stderr)

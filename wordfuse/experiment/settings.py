@@ -91,7 +91,7 @@ class Experiment(Settings):
     fbank: FbankSettings = FbankSettings()
     whisper: WhisperSettings = WhisperSettings()
     lips: LipSettings = LipSettings()
-    systems: Several[Name] = ("audio", "audio_robust")
+    systems: Several[Name] = ("audio",)
     system: dict[Name, System] = Field(default_factory=dict)
 
     def description(self, kind: Kind) -> Description:
