@@ -16,6 +16,7 @@ from wordfuse.experiment.settings import (
     HmmSystem,
     System,
 )
+from wordfuse.features.description import fft_size
 from wordfuse.features.settings import VISUAL
 from wordfuse.settings import Settings
 from wordfuse.textfiles import read_text
@@ -220,7 +221,7 @@ def _cross_faults(experiment: Experiment) -> Iterator[tuple[str, str]]:
     for key, spectral in ("mfcc", experiment.mfcc), ("fbank", experiment.fbank):
         # The lowest filter is the narrowest: this many hertz wide, from its foot at 20 Hz.
         narrowest = 720 * (((700 + experiment.corpus.rate / 2) / 720) ** (2 / (spectral.mel_bins + 1)) - 1)
-        if narrowest <= experiment.corpus.rate / spectral.fft_size(experiment.corpus.rate):
+        if narrowest <= experiment.corpus.rate / fft_size(spectral, experiment.corpus.rate):
             yield f"{key}.mel_bins", "at this rate and frame length some filters would be empty. Use fewer."
     for key in "test", "train", "dev":
         if any(noise.startswith("dev_") for noise in getattr(experiment.noise, key)):

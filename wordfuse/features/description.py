@@ -46,6 +46,11 @@ class Description(Settings):
         write_json(folder / FILE, self.model_dump(exclude_none=True))
 
 
+def fft_size(settings: FbankSettings, rate: int) -> int:
+    """The power of two that holds one frame."""
+    return 1 << (int(rate * settings.frame_ms / 1000) - 1).bit_length()
+
+
 def read_description(folder: Path) -> Description:
     """Features without a description were made elsewhere."""
     if not (folder / FILE).is_file():

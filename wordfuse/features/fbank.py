@@ -7,7 +7,7 @@ import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 
 from wordfuse.arrays import Array
-from wordfuse.features.description import Description
+from wordfuse.features.description import Description, fft_size
 from wordfuse.features.settings import FbankSettings
 
 PREEMPHASIS = np.float32(0.97)
@@ -22,7 +22,7 @@ class Fbank:
         self._length = int(rate * settings.frame_ms / 1000)
         self._shift = int(rate * settings.shift_ms / 1000)
         self.frame_seconds = self._shift / rate
-        self._fft_size = settings.fft_size(rate)
+        self._fft_size = fft_size(settings, rate)
         self._window = (np.hanning(self._length) ** 0.85).astype(np.float32)
         edges, spacing = np.linspace(mel(LOW_HZ), mel(rate / 2), settings.mel_bins + 2, retstep=True)
         self.centres = 700 * np.expm1(edges[1:-1] / 1127)  # in Hz

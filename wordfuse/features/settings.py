@@ -17,9 +17,6 @@ class FbankSettings(Settings):
     shift_ms: float = Field(default=10, ge=1, le=100)
     mel_bins: int = Field(default=40, ge=3, le=128)
 
-    def fft_size(self, rate: int) -> int:
-        return 1 << (int(rate * self.frame_ms / 1000) - 1).bit_length()
-
 
 class MfccSettings(FbankSettings):
     mel_bins: int = Field(default=23, ge=3, le=128)
