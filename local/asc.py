@@ -13,7 +13,7 @@ SOURCE = "The Arabic Speech Commands have dataset/<word>/<speaker>_NO_<take>.wav
 def prepare(corpus: Path, converted: Path) -> Iterator[Utterance | Fault]:
     for path in files_under(corpus, "dataset", AUDIO_SUFFIXES):
         word = path.parent.name
-        if match := re.fullmatch(r"(.+)_NO_(\d+)", path.stem):
+        if match := re.fullmatch(r"(.+)_NO_(\d+(?:[-_.]\w+)?)", path.stem):
             yield Utterance(f"{match[1]}-{word}-{match[2]}", match[1], word, audio=Clip(str(path)))
         elif word != "background_noise":
             yield Fault(f"{word}-{path.stem}", f"{path} is not named <speaker>_NO_<take>")

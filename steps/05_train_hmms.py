@@ -13,6 +13,8 @@ def alone(given: Namespace) -> None:
 
 if __name__ == "__main__":
     step = Step(5, __doc__, "DATA_DIR", "OUT_DIR")
-    step.alone.add_argument("--system", metavar="NAME", help="audio or lips (default: as the features are, or audio)")
+    step.alone.add_argument(
+        "--system", metavar="NAME", help="audio, phones or lips (default: as the features are, or audio)"
+    )
     step.takes_settings()
     step.main(alone)

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Stage 8: learn the streams' weights from held-out scores, and fuse the score tables."""
+"""Stage 8: learn how to fuse the streams from held-out scores, and fuse the score tables."""
 
 from wordfuse.experiment.step import Step
 

@@ -25,6 +25,7 @@ SMALL = (
     "system.av.turns=2",
     "system.av_fixed.turns=2",
     "systems=audio lips av av_fixed",
+    "rejection.systems=",
     "system.audio.hmm.passes=6",
     "system.lips.hmm.passes=6",
 )

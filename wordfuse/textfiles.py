@@ -24,6 +24,11 @@ def composed(name: str) -> str:
     return unicodedata.normalize("NFC", name)
 
 
+def token(name: str) -> str:
+    """A name as Kaldi's tables can hold it."""
+    return "_".join(composed(name).split())
+
+
 def keyed_lines(path: Path) -> Iterator[tuple[int, str, str]]:
     """The line number, the first field and the rest of each line that is not blank."""
     for number, line in enumerate(read_text(path).split("\n"), 1):

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from wordfuse.decisions.fusion import Fusion, Streams
+from wordfuse.decisions.fusion import Fusion
 from wordfuse.decisions.scores import ScoreTable
 from wordfuse.decisions.settings import FusionSettings
+from wordfuse.decisions.streams import Streams
 
 WORDS = tuple("abcde")
 
@@ -26,18 +27,18 @@ def test_the_weights_are_the_best_there_are_and_the_posteriors_are_calibrated(st
     tested, _, truth = streams(1, strengths)
     fused = fusion(tested)
     right = fused.scores.argmax(axis=1) == truth
-    assert fused.evidence["gamma"].mean() == pytest.approx(strengths[0] / sum(strengths), abs=0.06)
+    assert fused.evidence["weight1"].mean() == pytest.approx(strengths[0] / sum(strengths), abs=0.06)
     assert softmax(fused.scores, axis=1).max(axis=1).mean() == pytest.approx(right.mean(), abs=0.025)
     assert right.mean() >= (tested.scores.argmax(axis=2) == truth).mean(axis=1).max() - 0.005
 
 
 def test_held_out_speakers_without_errors_leave_both_streams_in():
     held_out, text, _ = streams(0, (30, 8), count=100)
-    gamma = Fusion.fit("calibrated", held_out, text, FusionSettings())(held_out).evidence["gamma"]
+    gamma = Fusion.fit("calibrated", held_out, text, FusionSettings())(held_out).evidence["weight1"]
     assert 0.3 < gamma.mean() < 0.7
 
 
 def test_the_product_counts_each_streams_mean_per_frame_once():
     first = ScoreTable(("u",), ("a", "b"), np.array([[-30.0, -60]]), {"frames": np.array([30])})
     second = ScoreTable(("u",), ("a", "b"), np.array([[-30.0, -10]]), {"frames": np.array([10])})
-    np.testing.assert_allclose(Fusion("product", {})(Streams.of(first, second)).scores, [[-4, -3]])
+    np.testing.assert_allclose(Fusion("product", {}, FusionSettings())(Streams.of(first, second)).scores, [[-4, -3]])

@@ -5,9 +5,11 @@ from hypothesis import strategies as st
 from scipy.optimize import approx_fprime
 
 from wordfuse.decisions import weight_network
-from wordfuse.decisions.fusion import Fusion, Streams, gamma_intervals, reliability
+from wordfuse.decisions.fusion import Fusion
+from wordfuse.decisions.gamma import gamma_intervals, reliability, right_at
 from wordfuse.decisions.scores import ScoreTable, stack
 from wordfuse.decisions.settings import FusionSettings
+from wordfuse.decisions.streams import Streams
 
 NONE = -np.inf
 
@@ -24,7 +26,7 @@ def test_reliability_of_a_worked_example():
 def test_the_interval_of_a_worked_example():
     # b beats a while 3.05γ < 9(1-γ), so up to 0.747; and c while 7γ > 2(1-γ), so from 0.222.
     streams = Streams.of(table([[-9.95, -13, -20]]), table([[-14, -5, -3]]))
-    low, high = gamma_intervals(streams.right_at({"u0": "b"}))
+    low, high = gamma_intervals(right_at(streams, {"u0": "b"}))
     assert (low[0], high[0]) == pytest.approx((0.23, 0.74))
 
 
@@ -62,7 +64,7 @@ def test_the_network_trusts_the_audio_only_when_it_is_clear(tmp_path, settings):
     streams, text, clear = simulated(1)
     fused = Fusion.load(tmp_path)(streams)
     right = np.array([text[id_] == word for id_, word in fused.hypotheses().items()])
-    assert fused.evidence["gamma"][~clear].mean() < 0.15
+    assert fused.evidence["weight1"][~clear].mean() < 0.15
     assert right[clear].mean() > 0.98
     assert right[~clear].mean() > 0.75  # the lips alone get 0.87, and the audio 0.33
 
@@ -80,7 +82,7 @@ def test_a_stream_without_scores_leaves_the_decision_to_the_other(rule):
     lips = table([[-3, -2, -1], [NONE] * 3, [NONE] * 3, [-1, -9, NONE]])
     fused = fusion(Streams.of(audio, lips))
     assert list(fused.hypotheses().values()) == ["c", "b", "", "a"]
-    assert fused.evidence["gamma"][:2].tolist() == [0, 1]
+    assert fused.evidence["weight1"][:2].tolist() == [0, 1]
     assert not np.isnan(fused.scores).any()
 
 

@@ -13,7 +13,7 @@ from wordfuse.models.lessons import SILENCE, Example, Lessons, progress_along
 from wordfuse.models.model import Model
 from wordfuse.models.muon import orthogonalised
 from wordfuse.models.network import Network, Tdnn
-from wordfuse.models.network_training import to_onnx, train_network
+from wordfuse.models.network_training import as_emissions, to_onnx, train_network
 from wordfuse.models.neural import Neural
 from wordfuse.models.settings import NetworkSettings
 
@@ -26,10 +26,10 @@ TINY = NetworkSettings(width=16, layers=3, channels=8, epochs=40, least_examples
 def test_onnx_runtime_gives_what_torch_gives_at_any_length(kind, dim, stride):
     torch.manual_seed(0)
     network = Network(kind, dim, 9, stride, TINY).eval()
-    emissions = Neural(to_onnx(network, dim))
+    emissions = Neural(to_onnx(network, dim), None)
     for frames in 1, 2, 7, 100:
         features = 100 + 10 * torch.randn(1, frames, dim)
-        expected = network(features)[0].detach().numpy()
+        expected = network(features)[0][0].detach().numpy()
         assert expected.shape == (-(-frames // stride), 9)
         np.testing.assert_allclose(emissions.log_likelihoods(features[0].numpy()), expected, atol=1e-3)
 
@@ -96,10 +96,18 @@ def test_a_trained_network_tells_words_apart_and_loads_back(tmp_path, monkeypatc
     network = train_network(
         "supplied", 3, lessons, VectorAugmenter([frames], augment), TINY, lambda _, loss: losses.append(loss)
     )
-    Model(Description(kind="supplied"), 3, None, Hmm(lessons.chains, Neural(to_onnx(network, 3)))).save(tmp_path)
+    Model(Description(kind="supplied"), 3, None, Hmm(lessons.chains, as_emissions(network, lessons, frames))).save(
+        tmp_path
+    )
     model = Model.load(tmp_path)
     assert losses[-1] < 0.8 * losses[0]
     assert [model.score(sweep(word, rng)[0]).argmax() for word in ("down", "up") * 10] == [0, 1] * 10
+
+    words, shuffled = (
+        [model.decode(order(sweep("up", rng)[0])).evidence["likeness"] for _ in range(10)]
+        for order in (np.array, rng.permutation)
+    )
+    assert min(words) > np.mean(shuffled)
 
     (tmp_path / "network.onnx").write_bytes(b"not a network")
     with pytest.raises(InputError, match="damaged"):

@@ -4,6 +4,7 @@ import io
 import re
 import subprocess
 import wave
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,13 +13,14 @@ import soxr
 
 from wordfuse.arrays import Array
 from wordfuse.corpus.settings import MAX_UTTERANCE_SECONDS
-from wordfuse.corpus.utterance import Clip
-from wordfuse.errors import InputError
+from wordfuse.corpus.utterance import Clip, Utterance
+from wordfuse.errors import InputError, counted
 
 FULL_SCALE = 32768
 LOUDEST = (FULL_SCALE - 1) / FULL_SCALE
 QUIET_PEAK, LOUD_PEAK = 0.01, 1.02  # the second leaves a full-scale recording alone when its offset is taken out
 DITHER = 2 / FULL_SCALE
+UNUSED_CHANNEL = 1e-3  # of the strongest channel's power
 END_TOLERANCE = 0.05  # seconds by which a segment may overshoot its recording
 # Sound inside these is read through FFmpeg; everything else through libsndfile.
 CONTAINERS = {".mp4", ".m4a", ".m4v", ".mov", ".mpg", ".mpeg", ".mkv", ".webm", ".avi", ".aac", ".3gp", ".wma"}
@@ -44,7 +46,21 @@ def is_silent(samples: Array) -> bool:
 
 
 def read_audio(clip: Clip, longest: float) -> tuple[Array, int]:
-    """The mean of the clip's channels, and its rate. A clip of more than `longest` seconds is refused."""
+    """The clip's own channel, or else the mean of those that are not silent; and its rate."""
+    channels, rate = read_channels(clip, longest)
+    count = channels.shape[1]
+    if clip.channel and count != clip.channel[1]:
+        raise InputError(f"{clip.path} has {counted(count, 'channel')}, and the others have {clip.channel[1]}")
+    if clip.channel or count == 1:
+        return np.ascontiguousarray(channels[:, clip.channel[0] if clip.channel else 0]), rate
+    power = channels.var(axis=0)
+    mean = channels[:, power >= power.max() * UNUSED_CHANNEL].mean(axis=1)
+    # Channels that are wired in opposite phase cancel.
+    return mean if mean.var() >= power.max() / (4 * count) else channels[:, power.argmax()].copy(), rate
+
+
+def read_channels(clip: Clip, longest: float) -> tuple[Array, int]:
+    """(samples, channels), and the rate. A clip of more than `longest` seconds is refused."""
     if not clip.piped and not Path(clip.path).is_file():
         raise InputError(f"{clip.path} does not exist")
     end = min(clip.start + longest + 1, np.inf if clip.end is None else clip.end)
@@ -59,7 +75,7 @@ def read_audio(clip: Clip, longest: float) -> tuple[Array, int]:
         raise InputError(f"{clip.path} has no samples")
     if not np.isfinite(channels).all():
         raise InputError(f"{clip.path} holds NaN or infinite samples")
-    return channels[:, 0] if channels.shape[1] == 1 else channels.mean(axis=1), rate
+    return channels, rate
 
 
 def resample(samples: Array, source: int, target: int) -> Array:
@@ -68,7 +84,7 @@ def resample(samples: Array, source: int, target: int) -> Array:
 
 def wav_path(folder: Path, id_: str) -> Path:
     """Where a data dir keeps an utterance's audio. The id cannot lead out of the folder."""
-    (folder / "wav").mkdir(exist_ok=True)
+    (folder / "wav").mkdir(parents=True, exist_ok=True)
     return folder / "wav" / (re.sub(r"[%/\\:|]|^\.", lambda match: f"%{ord(match[0]):02X}", id_) + ".wav")
 
 
@@ -77,6 +93,13 @@ def write_wav(path: Path, samples: Array, rate: int) -> None:
     with open(path, "wb") as file, wave.open(file, "wb") as wav:
         wav.setparams((1, 2, rate, len(samples), "NONE", ""))
         wav.writeframes(np.clip(np.rint(samples * FULL_SCALE), -FULL_SCALE, FULL_SCALE - 1).astype(np.int16).tobytes())
+
+
+def stored_as(utterance: Utterance, samples: Array, rate: int, folder: Path) -> Utterance:
+    """The utterance with only this audio, which is written into the data dir `folder`."""
+    write_wav(path := wav_path(folder, utterance.id), samples, rate)
+    heard = Clip(str(path))
+    return replace(utterance, audio=heard, video=None, features=None, fold=0, duration=len(samples) / rate)
 
 
 def _read_sound_file(clip: Clip, end: float) -> tuple[Array, int]:

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from wordfuse.corpus.microphones import check_same_lists, join_files, microphone_folders, on_microphone
 from wordfuse.corpus.utterance import Fault, Utterance
 from wordfuse.errors import InputError
-from wordfuse.textfiles import composed
+from wordfuse.textfiles import token
 
 
 @dataclass(frozen=True)
@@ -29,14 +30,20 @@ class Importer:
         return cls(prepare, generate if callable(generate) else None, source, label)
 
     def utterances(self, corpus: Path, converted: Path) -> list[Utterance | Fault]:
+        """A corpus that is one folder for each microphone is imported from each, and joined."""
+        if not (folders := microphone_folders(corpus)):
+            return join_files(self._tokenised(corpus, converted))
+        lists = {folder: self._tokenised(folder, converted) for folder in folders.values()}
+        if all((folder / "wav.scp").is_file() for folder in lists):
+            check_same_lists(lists)
+        numbered = zip(folders, lists.values(), strict=True)
+        return join_files([on_microphone(item, number) for number, found in numbered for item in found])
+
+    def _tokenised(self, corpus: Path, converted: Path) -> list[Utterance | Fault]:
         """With every name as one token, the only kind that Kaldi's tables can hold."""
         return [
-            replace(item, id=_token(item.id), speaker=_token(item.speaker), word=_token(item.word))
+            replace(item, id=token(item.id), speaker=token(item.speaker), word=token(item.word))
             if isinstance(item, Utterance)
-            else replace(item, id=_token(item.id))
+            else replace(item, id=token(item.id))
             for item in self.prepare(corpus, converted)
         ]
-
-
-def _token(name: str) -> str:
-    return "_".join(composed(name).split())

@@ -7,9 +7,11 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
+import numpy as np
+
 from wordfuse.corpus.archive import ArchiveWriter, read_features
-from wordfuse.corpus.audio import is_silent, read_speech, wav_path, write_wav
-from wordfuse.corpus.utterance import Clip, Fault, Utterance
+from wordfuse.corpus.audio import is_silent, read_speech, stored_as
+from wordfuse.corpus.utterance import Fault, Utterance
 from wordfuse.corpus.video import check_video
 from wordfuse.digests import digest, file_digest
 from wordfuse.errors import InputError, describe
@@ -22,13 +24,19 @@ class Intake:
     utterances: list[Utterance] = field(default_factory=list)
     faults: list[Fault] = field(default_factory=list)
     digests: dict[str, str] = field(default_factory=dict)  # of each utterance's audio and of its video
+    heard: dict[str, list[Utterance]] = field(default_factory=dict)  # each utterance as each microphone has it
+    absent: dict[str, list[int]] = field(default_factory=dict)  # its microphones that are missing or silent
 
 
 def take_in(found: Sequence[Utterance | Fault], rate: int, folder: Path) -> Intake:
-    """Audio goes to `folder`/wav as mono 16-bit files at `rate`, supplied features to `folder`/feats.ark."""
+    """Audio goes to `folder`/wav as mono 16-bit files at `rate`, supplied features to `folder`/feats.ark.
+
+    Several microphones go to `folder`/mic<k>/wav, with silence for one that is absent.
+    """
     intake = Intake(faults=[item for item in found if isinstance(item, Fault)])
     utterances = sorted((item for item in found if isinstance(item, Utterance)), key=lambda utterance: utterance.id)
-    has_audio = any(utterance.audio for utterance in utterances)
+    microphones = max((len(utterance.microphones) for utterance in utterances), default=0)
+    has_audio = bool(microphones) or any(utterance.audio for utterance in utterances)
     has_features = not has_audio and any(utterance.features for utterance in utterances)
     # Ids name files, and macOS does not tell capitals from small letters.
     twins = Counter(utterance.id.casefold() for utterance in utterances)
@@ -41,20 +49,25 @@ def take_in(found: Sequence[Utterance | Fault], rate: int, folder: Path) -> Inta
         if utterance.video:
             duration = check_video(utterance.video)
             picture = digest([video_digest(utterance.video.path), utterance.video.start, utterance.video.end])
-        if has_audio and utterance.audio:
+        if microphones:
+            heard, absent = _take_microphones(utterance, microphones, rate, folder)
+            intake.heard[utterance.id], intake.absent[utterance.id] = heard, absent
+            first = next((own for number, own in enumerate(heard, 1) if number not in absent), heard[0])
+            audio, duration = first.audio, first.duration
+            sound = digest([file_digest(own.audio.path) for own in heard if own.audio])
+        elif has_audio and utterance.audio:
             samples = read_speech(utterance.audio, rate)
             if is_silent(samples) and not utterance.video:  # with video, the lips can still be read
                 raise InputError(f"{utterance.audio.path} is silent")
-            path = wav_path(folder, utterance.id)
-            write_wav(path, samples, rate)
-            audio, duration, sound = Clip(str(path)), len(samples) / rate, file_digest(path)
+            audio, duration = stored_as(utterance, samples, rate, folder).audio, len(samples) / rate
+            sound = digest(samples.tobytes())
         elif has_features and utterance.features:
             frames = read_features(utterance.features)
             features, sound = archive.write(utterance.id, frames), digest(frames.tobytes())
             widths[utterance.id] = frames.shape[1]
         elif has_audio or has_features or not utterance.video:
             raise InputError("has no audio")
-        intake.utterances.append(replace(utterance, audio=audio, features=features, duration=duration))
+        intake.utterances.append(replace(utterance, audio=audio, features=features, duration=duration, microphones=()))
         intake.digests[utterance.id] = f"{sound} {picture}"
 
     with ArchiveWriter(folder / "feats.ark") as archive:
@@ -76,8 +89,21 @@ def take_in(found: Sequence[Utterance | Fault], rate: int, folder: Path) -> Inta
     return intake
 
 
+def _take_microphones(utterance: Utterance, count: int, rate: int, folder: Path) -> tuple[list[Utterance], list[int]]:
+    if len(utterance.microphones) != count:
+        raise InputError(f"has {len(utterance.microphones)} microphones, and others have {count}")
+    nothing = np.zeros(rate // 10, np.float32)
+    clips = [clip if clip and (clip.piped or Path(clip.path).exists()) else None for clip in utterance.microphones]
+    recorded = [read_speech(clip, rate) if clip else nothing for clip in clips]
+    absent = [number for number, samples in enumerate(recorded, 1) if is_silent(samples)]
+    if len(absent) == count and not utterance.video:
+        path = next((clip.path for clip in utterance.microphones if clip), "")
+        raise InputError(f"{path} is missing or silent, and so are its other microphones")
+    return [stored_as(utterance, own, rate, folder / f"mic{k}") for k, own in enumerate(recorded, 1)], absent
+
+
 def _check_names(utterance: Utterance, twins: int) -> None:
-    source = utterance.audio or utterance.video
+    source = utterance.audio or next(filter(None, utterance.microphones), utterance.video)
     where = source.path if source else utterance.features
     if twins > 1:
         raise InputError(f"{where} shares its id with another recording")

@@ -1,13 +1,15 @@
 import re
+from typing import Literal
 
 from pydantic import Field, field_validator
 
-from wordfuse.settings import Name, Settings
+from wordfuse.settings import Name, Settings, Several
 
 # Inputs past these limits are refused.
 MAX_UTTERANCE_SECONDS = 30.0
 LOWEST_RATE = 8000
 MAX_WORDS = 5000
+MAX_MICROPHONES = 64
 MAX_VIDEO_SIDE = 8192
 
 
@@ -16,6 +18,9 @@ class CorpusSettings(Settings):
     url: str = ""
     rate: int = Field(default=16000, ge=LOWEST_RATE, le=96000)
     lexicon: str = ""
+    vocabulary: Several[str] = ()
+    leave_out: Several[str] = ()
+    stereo: Literal["average", "microphones"] = "average"
 
 
 class FoldSettings(Settings):

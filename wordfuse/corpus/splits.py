@@ -6,18 +6,20 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from wordfuse.corpus.settings import FoldSettings
-from wordfuse.corpus.utterance import Utterance
+from wordfuse.corpus.utterance import UNKNOWN, Utterance
 from wordfuse.errors import InputError, fault_list, some
 from wordfuse.textfiles import read_keyed
 
 DEV_SHARES = 4
+MADE_UP_EVERY = 4  # test utterances
 
 
 @dataclass(frozen=True)
 class Split:
-    name: str  # fold<k>, all, or either with .dev<j>
+    name: str  # fold<k>, all, or either with .dev<j> or .oov<j>
     train: tuple[Utterance, ...]
     test: tuple[Utterance, ...]
+    left_out: tuple[str, ...] = ()  # words that are tested, and that its models must not know
 
     @property
     def shares_speakers(self) -> bool:
@@ -52,16 +54,20 @@ def assign_folds(utterances: Sequence[Utterance], settings: FoldSettings) -> lis
             f"the folds leave nothing to {'train on' if any(folds.values()) else 'test'}: {some(list(folds), 3)} "
             "all fall on one side. Add recordings, or change folds.test or folds.file."
         )
+    commands = [folds[utterance.id] for utterance in utterances if utterance.word != UNKNOWN]
+    if len(set(commands)) < 2:
+        raise InputError("every command falls in one fold, and the others hold only intruders. Change the folds.")
     return [replace(utterance, fold=folds[utterance.id]) for utterance in utterances]
 
 
 def main_splits(utterances: Sequence[Utterance]) -> list[Split]:
     """`fold<k>` for every fold, and then `all`, which tests nothing."""
+    commands = tuple(utterance for utterance in utterances if utterance.word != UNKNOWN)
     splits = [
-        Split(f"fold{k}", tuple(u for u in utterances if u.fold != k), tuple(u for u in utterances if u.fold == k))
+        Split(f"fold{k}", tuple(u for u in commands if u.fold != k), tuple(u for u in utterances if u.fold == k))
         for k in sorted({utterance.fold for utterance in utterances} - {0})
     ]
-    return [*splits, Split("all", tuple(utterances), ())]
+    return [*splits, Split("all", commands, ())]
 
 
 def dev_splits(split: Split, turns: int) -> list[Split]:
@@ -75,6 +81,36 @@ def dev_splits(split: Split, turns: int) -> list[Split]:
         )
         for turn in sorted(set(share.values()))[:turns]
     ]
+
+
+def oov_splits(split: Split, turns: int, first: int = 0) -> list[Split]:
+    """Like the dev splits, but each also leaves another quarter of the words out of training, from the `first` on.
+
+    Those stand in for the intruders of which users have no recordings. A vocabulary of two has none to spare.
+    """
+    words, splits = sorted({utterance.word for utterance in split.train}), []
+    shares = min(DEV_SHARES, len(words))
+    for turn, dev in enumerate(dev_splits(split, turns)):
+        left_out = tuple(words[(first + turn) % shares :: shares]) if len(words) > 2 else ()
+        train = tuple(utterance for utterance in dev.train if utterance.word not in left_out)
+        splits.append(Split(dev.name.replace(".dev", ".oov"), train, dev.test, left_out))
+    return splits
+
+
+def made_up_words(split: Split) -> dict[str, tuple[str, ...]]:
+    """Ids for words that do not exist, with the test utterances behind each: one to reverse, or two to splice."""
+    known = [utterance for utterance in split.test if utterance.word not in split.left_out]
+    made: dict[str, tuple[str, ...]] = {}
+    for index in range(0, len(known), MADE_UP_EVERY):
+        first, second = known[index], known[(index + max(len(known) // 11, MADE_UP_EVERY + 1)) % len(known)]
+        made[f"{first.id}~reversed"] = (first.id,)
+        if first.word != second.word:
+            made[f"{first.id}~spliced"] = first.id, second.id
+    return made
+
+
+def is_made_up(id_: str) -> bool:
+    return id_.endswith(("~reversed", "~spliced"))
 
 
 def _read_folds(path: Path, utterances: Sequence[Utterance]) -> dict[str, int]:

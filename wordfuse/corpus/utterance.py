@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+UNKNOWN = "<unk>"  # the word of an intruder: it is tested, and never trained on
+
 
 @dataclass(frozen=True)
 class Clip:
@@ -11,6 +13,7 @@ class Clip:
     start: float = 0.0
     end: float | None = None
     piped: bool = False  # `path` is a shell command that prints the audio, as `wav.scp` allows
+    channel: tuple[int, int] | None = None  # only this one, counted from 0, of a file that must have that many
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class Utterance:
     features: str | None = None  # an archive entry, as in `feats.scp`
     fold: int = 0  # the fold that tests it; 0 if it is only trained on
     duration: float | None = None
+    microphones: tuple[Clip | None, ...] = ()  # from an importer, in place of `audio`; None where one is absent
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from wordfuse.arrays import Array
-from wordfuse.decisions.fusion import Streams
+from wordfuse.decisions.fusion import Parameters
+from wordfuse.decisions.scores import ScoreTable
 from wordfuse.decisions.settings import FusionSettings
+from wordfuse.decisions.streams import Streams
 
 # Per stream: the log of its weight, and how fast that grows with the fit. Held-out speakers are few and
 # may make no errors at all, so the parameters start from these and are held near them.
@@ -20,27 +22,32 @@ USUAL_FIT = -2.0  # the best word's log posterior per frame, transitions include
 FIT_RANGE = -4.0, 1.5  # about `USUAL_FIT`
 
 
-def fit(held_out: Streams, text: Mapping[str, str], settings: FusionSettings) -> dict[str, Array]:
+def fit(held_out: Streams, text: Mapping[str, str], settings: FusionSettings) -> Parameters:
     from scipy.optimize import minimize  # slow to import, and applying the weights does without it
     from scipy.special import log_softmax
 
     truth = held_out.columns(text)
-    rows = np.flatnonzero(held_out.both & (truth >= 0) & held_out.possible[np.arange(len(truth)), truth])
+    rows = np.flatnonzero((held_out.present.sum(axis=0) > 1) & (truth >= 0))
     # An utterance in several conditions is still one utterance's worth of evidence.
     share = len(set(held_out.ids)) / max(len(held_out.ids), 1)
+    sets = 1 if settings.tied else len(held_out.scores)
 
     def cost(flat: Array) -> float:
-        parameters = flat.reshape(2, 2)
-        fused = held_out.fused(weigh({"weights": parameters}, held_out))[rows]
+        parameters = flat.reshape(sets, -1)
+        fused = held_out.summed(_weights(parameters, held_out))[rows]
         surprise = -log_softmax(fused, axis=1)[np.arange(len(rows)), truth[rows]].sum()
         return float(share * surprise + 0.5 * np.square((parameters - PRIOR) / PRIOR_DEVIATION).sum())
 
     # A stream never counts for less because it fits better.
-    bounds = [(-10, 10), (0, 3)] * 2
-    return {"weights": minimize(cost, np.tile(PRIOR, 2), method="L-BFGS-B", bounds=bounds).x.reshape(2, 2)}
+    bounds = [(-10, 10), (0, 3)] * sets
+    return {"weights": minimize(cost, np.tile(PRIOR, sets), method="L-BFGS-B", bounds=bounds).x.reshape(sets, -1)}
 
 
-def weigh(parameters: Mapping[str, Array], streams: Streams) -> Array:
-    level, slope = parameters["weights"].T[:, :, None]
+def fuse(parameters: Parameters, streams: Streams, settings: FusionSettings) -> ScoreTable:
+    return streams.weighed(_weights(parameters["weights"], streams))
+
+
+def _weights(parameters: Array, streams: Streams) -> Array:
+    level, slope = parameters.T[:, :, None]
     goodness = np.clip(streams.scores.max(axis=2) / streams.frames - USUAL_FIT, *FIT_RANGE)
     return np.exp(level + slope * goodness) / streams.frames

@@ -4,17 +4,21 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from wordfuse.arrays import Array
-from wordfuse.decisions.fusion import GAMMAS, Streams, shares
+from wordfuse.decisions.fusion import Parameters
+from wordfuse.decisions.gamma import GAMMAS, right_at, shares
+from wordfuse.decisions.scores import ScoreTable
 from wordfuse.decisions.settings import FusionSettings
+from wordfuse.decisions.streams import Streams
+
+STREAMS = 2
 
 
-def fit(held_out: Streams, text: Mapping[str, str], settings: FusionSettings) -> dict[str, Array]:
+def fit(held_out: Streams, text: Mapping[str, str], settings: FusionSettings) -> Parameters:
     """Of several weights that are equally good, the middle one."""
-    right = held_out.right_at(text).sum(axis=0)
+    right = right_at(held_out, text).sum(axis=0)
     best = GAMMAS[right == right.max()]
     return {"gamma": best[len(best) // 2]}
 
 
-def weigh(parameters: Mapping[str, Array], streams: Streams) -> Array:
-    return shares(np.full(len(streams.ids), parameters["gamma"]))
+def fuse(parameters: Parameters, streams: Streams, settings: FusionSettings) -> ScoreTable:
+    return streams.weighed(shares(np.full(len(streams.ids), parameters["gamma"])))

@@ -1,15 +1,10 @@
-"""Two networks' scores per frame, added. Nothing is fitted, so no networks are trained on held-out splits for it."""
+"""The streams' scores per frame, added. Nothing is fitted, so no models are trained on held-out splits for it."""
 
-from collections.abc import Mapping
-
-from wordfuse.arrays import Array
-from wordfuse.decisions.fusion import Streams
+from wordfuse.decisions.fusion import Parameters
+from wordfuse.decisions.scores import ScoreTable
 from wordfuse.decisions.settings import FusionSettings
+from wordfuse.decisions.streams import Streams
 
 
-def fit(held_out: Streams, text: Mapping[str, str], settings: FusionSettings) -> dict[str, Array]:
-    return {}
-
-
-def weigh(parameters: Mapping[str, Array], streams: Streams) -> Array:
-    return 1 / streams.frames
+def fuse(parameters: Parameters, streams: Streams, settings: FusionSettings) -> ScoreTable:
+    return streams.weighed(1 / streams.frames)

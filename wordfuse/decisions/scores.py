@@ -21,9 +21,26 @@ class ScoreTable:
     scores: Array  # (utterances, words); -inf where a word's model cannot score the utterance
     evidence: Mapping[str, Array]  # named (utterances,) columns
 
+    @classmethod
+    def of(cls, words: tuple[str, ...], rows: Mapping[str, tuple[Array, Mapping[str, float]]]) -> "ScoreTable":
+        """From each utterance's scores and evidence. There is at least one."""
+        scores, evidence = zip(*rows.values(), strict=True)
+        return cls(tuple(rows), words, np.stack(scores), {n: np.array([e[n] for e in evidence]) for n in evidence[0]})
+
+    @property
+    def scored(self) -> Array:
+        """(utterances,): whether any word has a score."""
+        return self.scores.max(axis=1) > -np.inf
+
+    def only(self, ids: Sequence[str]) -> "ScoreTable":
+        place = {id_: row for row, id_ in enumerate(self.ids)}
+        rows = np.array([place[id_] for id_ in ids], int)
+        evidence = {name: values[rows] for name, values in self.evidence.items()}
+        return ScoreTable(tuple(ids), self.words, self.scores[rows], evidence)
+
     def hypotheses(self) -> dict[str, str]:
         """The best word of each utterance; empty where no word has a score."""
-        best = zip(self.ids, self.scores.argmax(axis=1), np.isfinite(self.scores.max(axis=1)), strict=True)
+        best = zip(self.ids, self.scores.argmax(axis=1), self.scored, strict=True)
         return {id_: self.words[index] if scored else "" for id_, index, scored in best}
 
     def n_best(self, count: int = N_BEST) -> Iterator[tuple[str, int, str, float]]:
@@ -43,7 +60,7 @@ class ScoreTable:
         """`scores.tsv`, and what follows from it: `nbest.tsv` and `hyp.txt`."""
         table = ScoreTable(self.ids, self.words, self.scores.round(3), self.evidence)
         header = ["utt", *self.evidence, *(WORD_PREFIX + word for word in self.words)]
-        columns = [values.round(4).tolist() for values in self.evidence.values()]
+        columns = [[f"{value:.6g}" for value in values.tolist()] for values in self.evidence.values()]
         rows = zip(self.ids, *columns, table.scores.tolist(), strict=True)
         write_tsv(folder / "scores.tsv", header, ([*row[:-1], *row[-1]] for row in rows))
         write_tsv(folder / "nbest.tsv", ["utt", "rank", "word", "score"], table.n_best())

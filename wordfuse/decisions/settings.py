@@ -1,9 +1,14 @@
 from pydantic import Field
 
-from wordfuse.settings import Settings
+from wordfuse.settings import Name, Settings, Several
 
-# Each rule is the module of that name in this package, with `fit` and `weigh` as in `fusion.Rule`.
-RULES = ("weight_network", "fixed_weight", "calibrated", "product")
+# Each rule is the module of that name in this package, as `fusion.Rule` describes it.
+RULES = (
+    *("weight_network", "fixed_weight", "max_likelihood", "likelihood_integration", "bayes_network"),
+    *("calibrated", "product"),
+)
+PAPER_METHODS = "likelihood_ratio", "entropy", "model_entropy"  # for discrete models
+BEST = "best"  # stands for the strongest of a run's systems
 
 
 class FusionSettings(Settings):
@@ -12,3 +17,13 @@ class FusionSettings(Settings):
     saturation: float = Field(default=0.1, ge=0, le=1)
     restarts: int = Field(default=5, ge=1, le=100)
     weight_decay: float = Field(default=1e-6, gt=0, le=1)
+    n_best: int = Field(default=10, ge=1, le=1000)
+    dirichlet: float = Field(default=100, gt=0, le=10**6)
+    tied: bool = False
+
+
+class RejectionSettings(Settings):
+    systems: Several[Name] = (BEST,)
+    false_alarm: float = Field(default=5, ge=0, le=100)
+    intruders: float = Field(default=25, gt=0, lt=100)
+    turns: int = Field(default=1, ge=1, le=4)

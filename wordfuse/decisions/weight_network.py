@@ -5,15 +5,19 @@ from collections.abc import Mapping
 import numpy as np
 
 from wordfuse.arrays import Array
-from wordfuse.decisions.fusion import Streams, gamma_intervals, reliability, shares
+from wordfuse.decisions.fusion import Parameters
+from wordfuse.decisions.gamma import gamma_intervals, reliability, right_at, shares
+from wordfuse.decisions.scores import ScoreTable
 from wordfuse.decisions.settings import FusionSettings
+from wordfuse.decisions.streams import Streams
 from wordfuse.errors import InputError
 
+STREAMS = 2
 MAX_EVALUATIONS = 200
 
 
-def fit(held_out: Streams, text: Mapping[str, str], settings: FusionSettings) -> dict[str, Array]:
-    right = held_out.right_at(text)
+def fit(held_out: Streams, text: Mapping[str, str], settings: FusionSettings) -> Parameters:
+    right = right_at(held_out, text)
     usable = right.any(axis=1)
     if not usable.any():
         raise InputError("no weight gets any held-out utterance right, so there is nothing to learn the fusion from.")
@@ -23,9 +27,9 @@ def fit(held_out: Streams, text: Mapping[str, str], settings: FusionSettings) ->
     return {"centre": centre, "spread": spread, "weights": weights}
 
 
-def weigh(parameters: Mapping[str, Array], streams: Streams) -> Array:
+def fuse(parameters: Parameters, streams: Streams, settings: FusionSettings) -> ScoreTable:
     inputs = (_inputs(streams) - parameters["centre"]) / parameters["spread"]
-    return shares(network(parameters["weights"], inputs)[0])
+    return streams.weighed(shares(network(parameters["weights"], inputs)[0]))
 
 
 def network(weights: Array, inputs: Array) -> tuple[Array, Array]:

@@ -2,23 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import cycle
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from wordfuse.decisions.fusion import Streams, gamma_intervals
-from wordfuse.evaluation.plotting import new_figure, save_figure
+from wordfuse.decisions.gamma import gamma_intervals, right_at
+from wordfuse.decisions.streams import Streams
+from wordfuse.evaluation.plotting import new_figure, with_legend
 from wordfuse.evaluation.results import Condition, Results
 
 
-def draw_figures(folder: Path, results: Results) -> None:
+def accuracy_figures(results: Results) -> dict[str, Figure]:
     drawn = {"accuracy": accuracy_by_snr(results) if results.noisy else accuracy_bars(results)}
-    if results.fusions and results.noisy:
+    if results.weighed and results.noisy:
         drawn |= {"gamma": gamma_by_snr(results), "gamma_interval": gamma_interval(results)}
-    for name, figure in drawn.items():
-        save_figure(figure, folder / f"{name}.png", results.caveats)
+    return drawn
 
 
 def accuracy_by_snr(results: Results) -> Figure:
@@ -26,15 +25,15 @@ def accuracy_by_snr(results: Results) -> Figure:
     for axes, conditions in panels:
         for system in results.systems:
             accuracy = [results.accuracy(system, [condition]) for condition in conditions]
-            axes.plot(accuracy, label=system, clip_on=False, **_style(results, system))
+            axes.plot(accuracy, label=system, clip_on=False, **style(results, system))
         axes.set_ylim(0, 100)
-    return _with_legend(figure)
+    return with_legend(figure)
 
 
 def accuracy_bars(results: Results) -> Figure:
     figure, axes = new_figure(1, 1, 6.5, 0.6 + 0.4 * len(results.systems))
     accuracy = [results.accuracy(system, results.conditions) for system in results.systems]
-    bars = axes[0, 0].barh(results.systems, accuracy, color=[_style(results, s)["color"] for s in results.systems])
+    bars = axes[0, 0].barh(results.systems, accuracy, color=[style(results, s)["color"] for s in results.systems])
     axes[0, 0].bar_label(bars, fmt="%.1f", padding=3)
     axes[0, 0].set(xlim=(0, 100), xlabel="word accuracy (%)")
     axes[0, 0].invert_yaxis()
@@ -46,23 +45,21 @@ def gamma_by_snr(results: Results) -> Figure:
     title = f"{results.title}: the first stream's weight against SNR, mean and standard deviation"
     figure, panels = _noise_panels(results, title, "γ")
     for axes, conditions in panels:
-        for index, system in enumerate(results.fusions):
+        for index, system in enumerate(results.weighed):
             gammas = np.stack([results.gamma(system, condition) for condition in conditions])
-            x = np.arange(len(conditions)) + 0.1 * (index - (len(results.fusions) - 1) / 2)
-            axes.errorbar(
-                x, gammas.mean(axis=1), gammas.std(axis=1), capsize=2, label=system, **_style(results, system)
-            )
+            x = np.arange(len(conditions)) + 0.1 * (index - (len(results.weighed) - 1) / 2)
+            axes.errorbar(x, gammas.mean(axis=1), gammas.std(axis=1), capsize=2, label=system, **style(results, system))
         axes.set_ylim(0, 1)
-    return _with_legend(figure)
+    return with_legend(figure)
 
 
 def gamma_interval(results: Results) -> Figure:
     """In the first noise, for an utterance that some weight always gets right, and many weights do not."""
-    system, (audio, lips) = next(iter(results.fusions.items()))
+    system = results.weighed[0]
     conditions = results.in_noise(results.noises[0])
     text = {utterance.id: utterance.word for utterance in results.utterances}
-    lip_table = results.table(lips, conditions[-1])
-    right = np.stack([Streams.of(results.table(audio, c), lip_table).right_at(text) for c in conditions], axis=1)
+    tables = ([results.table(stream, condition) for stream in results.fusions[system]] for condition in conditions)
+    right = np.stack([right_at(Streams.of(*own), text) for own in tables], axis=1)
     share = right.mean(axis=(1, 2))
     telling = np.flatnonzero((right.sum(axis=2).min(axis=1) > 0) & (share < 1))
     row = telling[np.argsort(share[telling], kind="stable")[len(telling) // 8]] if len(telling) else share.argmax()
@@ -73,11 +70,11 @@ def gamma_interval(results: Results) -> Figure:
     shade = {"color": "0.85", "edgecolor": "0.6", "label": "weights that give the right word"}
     axes.bar(np.flatnonzero(exists), (high - low)[exists], 0.6, low[exists], **shade)
     chosen = [results.gamma(system, condition)[row] for condition in conditions]
-    axes.plot(chosen, label=f"chosen by {system}", clip_on=False, **_style(results, system))
+    axes.plot(chosen, label=f"chosen by {system}", clip_on=False, **style(results, system))
     _snr_axis(axes, conditions)
     axes.set(ylim=(0, 1), ylabel="γ")
     figure.suptitle(f"{results.title}: {results.utterances[row].id} in {results.noises[0]} noise")
-    return _with_legend(figure)
+    return with_legend(figure)
 
 
 def _noise_panels(results: Results, title: str, label: str) -> tuple[Figure, Iterator[tuple[Any, list[Condition]]]]:
@@ -98,13 +95,12 @@ def _snr_axis(axes: Any, conditions: Sequence[Condition]) -> None:
     axes.grid(axis="y")
 
 
-def _style(results: Results, system: str) -> dict[str, Any]:
+def style(results: Results, system: str) -> dict[str, Any]:
     """The same in every figure."""
     index = results.systems.index(system)
     marker = dict(zip(results.systems, cycle("os^vDPX*"), strict=False))[system]
-    return {"color": f"C{index % 10}", "marker": marker, "markersize": 4, "linewidth": 1.3}
-
-
-def _with_legend(figure: Figure) -> Figure:
-    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False)
-    return figure
+    one_of_many = any(system in streams and len(streams) > 2 for streams in results.fusions.values())
+    line = (
+        {"linewidth": 0.8, "linestyle": "--", "markersize": 3} if one_of_many else {"linewidth": 1.5, "markersize": 4}
+    )
+    return {"color": f"C{index % 10}", "marker": marker, **line}

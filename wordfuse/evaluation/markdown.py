@@ -1,13 +1,11 @@
 """`RESULTS.md`, and the accuracy table that a run ends with."""
 
-import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from wordfuse.errors import some
+from wordfuse.evaluation.prose import Rows, markdown_table, plain
 from wordfuse.evaluation.results import Results
 from wordfuse.evaluation.statistics import compare
-
-Rows = Sequence[Sequence[str]]
 
 SPEECH_POWER = {
     "active": "the mean square of the active speech",
@@ -15,6 +13,10 @@ SPEECH_POWER = {
 }
 FIGURES = {
     "accuracy.png": "Accuracy",
+    "room.png": "The room",
+    "accuracy_by_position.png": "Accuracy by the talker's position",
+    "det.png": "Right answers rejected against intruders accepted",
+    "reliability.png": "How often answers of each confidence are right",
     "gamma.png": "The first stream's share of the weight, γ: mean and standard deviation",
     "gamma_interval.png": "The weights that give the right word, for one utterance",
     "lip_pipeline.png": "From a video frame to a mouth image",
@@ -25,14 +27,16 @@ SHOWN_NOTES = 40
 
 def summary(results: Results) -> str:
     caveats = f"\nRead with care: {results.caveats}." if results.caveats else ""
-    return f"{_caption(results)}{caveats}\n\n{_table(_accuracy(results))}\n"
+    return f"{_caption(results)}{caveats}\n\n{markdown_table(_accuracy(results))}\n"
 
 
-def results_page(results: Results, speech_power: str, notes: Sequence[str], figures: Collection[str]) -> str:
-    parts = [f"# Results: {_text(results.title)}"]
+def results_page(
+    results: Results, speech_power: str, rejection: Iterable[str], notes: Sequence[str], figures: Collection[str]
+) -> str:
+    parts = [f"# Results: {plain(results.title)}"]
     if results.caveats:
-        parts.append(f"**Read with care: {_text(results.caveats)}.**")
-    parts += [_text(_caption(results)), _table(_accuracy(results))]
+        parts.append(f"**Read with care: {plain(results.caveats)}.**")
+    parts += [plain(_caption(results)), markdown_table(_accuracy(results))]
     if results.noisy:
         parts.append(f"The SNR is {SPEECH_POWER[speech_power]} over that of the noise excerpt.")
         parts += _by_noise(results)
@@ -41,13 +45,13 @@ def results_page(results: Results, speech_power: str, notes: Sequence[str], figu
             "## What fusion is worth",
             "Errors are pooled over all conditions. *Never worse* means no more errors pooled, and in no condition "
             "significantly more (McNemar's exact test at 5%, with Holm's correction).",
-            _table(list(_comparisons(results)), names=2),
+            markdown_table(list(_comparisons(results)), names=2),
         ]
-    parts.append("## Figures")
+    parts += [*rejection, "## Figures"]
     for name, caption in FIGURES.items():
         if name in figures:
             parts += [f"{caption}:", f"![{caption}](figures/{name})"]
-    listed = [f"- {_text(note)}" for note in notes[:SHOWN_NOTES]]
+    listed = [f"- {plain(note)}" for note in notes[:SHOWN_NOTES]]
     if len(notes) > SHOWN_NOTES:
         listed.append(f"- and {len(notes) - SHOWN_NOTES} more, in the logs")
     return "\n\n".join([*parts, "## Data and notes", "\n".join(listed)]) + "\n"
@@ -79,13 +83,23 @@ def _by_noise(results: Results) -> Iterator[str]:
         for name in results.systems:
             accuracies = (f"{results.accuracy(name, [condition]):.1f}" for condition in results.in_noise(noise)[-2::-1])
             rows.append([noise, name, results.familiarity(name, noise), *accuracies])
-    yield _table(rows, names=3)
+    yield markdown_table(rows, names=3)
 
 
 def _comparisons(results: Results) -> Iterator[list[str]]:
-    yield ["system", "against", "errors", "its errors", *["fewer in noise"] * bool(results.noisy), "never worse"]
+    noisy = bool(results.noisy)
+    yield ["system", "against", "errors", "its errors", *["fewer in noise"] * noisy, "never worse"]
     for system, streams in results.fusions.items():
-        rivals = [name for name, own in results.fusions.items() if name != system and own == streams]
+        if len(streams) > 2:
+            own, *each = (results.errors(name) for name in (system, *streams))
+            yield [
+                system,
+                "the mean stream",
+                f"{own:,}",
+                f"{sum(each) / len(each):,.0f}",
+                *["", ""][: 1 + noisy],
+            ]
+        rivals = [name for name, fused in results.fusions.items() if name != system and fused == streams]
         for other in (*streams, *rivals):
             pooled = compare(results.wrong(system, results.conditions), results.wrong(other, results.conditions))
             row = [system, other, f"{pooled.errors:,}", f"{pooled.other_errors:,}"]
@@ -94,22 +108,3 @@ def _comparisons(results: Results) -> Iterator[list[str]]:
                 row.append(f"{100 * (1 - errors / theirs):.1f}%" if theirs else "-")
             worse = f"no: {some(pooled.worse_in, 3)}" if pooled.worse_in else "no"
             yield [*row, "yes" if pooled.never_worse else worse]
-
-
-def _table(rows: Rows, names: int = 1) -> str:
-    """Markdown that also lines up on a terminal. The first `names` columns are set flush left."""
-    widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
-    rule = ["-" * width if index < names else "-" * (width - 1) + ":" for index, width in enumerate(widths)]
-    lines = []
-    for row in rows[0], rule, *rows[1:]:
-        cells = (
-            f"{cell:{'<' if i < names else '>'}{width}}"
-            for i, (cell, width) in enumerate(zip(row, widths, strict=True))
-        )
-        lines.append(f"| {' | '.join(cells)} |")
-    return "\n".join(lines)
-
-
-def _text(text: str) -> str:
-    """Users' words and file names stay text."""
-    return re.sub(r"[\\`*\[\]<>|&$~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)

@@ -37,6 +37,15 @@ def new_figure(rows: int, columns: int, width: float, height: float, **options: 
     return figure, figure.subplots(rows, columns, squeeze=False, **options)
 
 
+def with_legend(figure: Figure, columns: int = 4) -> Figure:
+    """Below all panels, with each label once."""
+    handles = {
+        label: handle for axes in figure.axes for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    figure.legend(handles.values(), handles, loc="outside lower center", ncols=columns, frameon=False)
+    return figure
+
+
 def save_figure(figure: Figure, path: Path, caveats: str = "") -> None:
     """`caveats` go under the title, so that they travel with the picture."""
     if path.suffix[1:].lower() not in figure.canvas.get_supported_filetypes():

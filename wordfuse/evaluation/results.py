@@ -8,6 +8,7 @@ import numpy as np
 
 from wordfuse.arrays import Array
 from wordfuse.corpus.splits import Split
+from wordfuse.corpus.utterance import UNKNOWN
 from wordfuse.decisions.scores import ScoreTable, stack
 
 
@@ -38,10 +39,11 @@ class Results:
         fusions: Mapping[str, Sequence[str]],
         folders: Mapping[tuple[str, str], Sequence[Path]],
         seen: Mapping[str, Sequence[str]],
+        positions: Mapping[str, str],
     ) -> None:
         """`folders` has, for each system and condition, the score table of each of `folds`.
 
-        `seen` has the noises that each system learned from.
+        `seen` has the noises that each system learned from, and `positions` each utterance's place in a room.
         """
         self.title, self.label, self.folds, self.fold_count = title, label, folds, fold_count
         self.conditions, self.fusions, self._folders, self.seen = conditions, fusions, folders, seen
@@ -49,7 +51,8 @@ class Results:
         self.noisy = [condition for condition in conditions if condition.noise]
         self.noises = list(dict.fromkeys(condition.noise for condition in self.noisy))
         self.snrs = sorted({condition.snr for condition in self.noisy}, reverse=True)
-        self.utterances = [utterance for fold in folds for utterance in fold.test]
+        self.utterances = [utterance for fold in folds for utterance in fold.test if utterance.word != UNKNOWN]
+        self.positions = np.array([positions[u.id] for u in self.utterances] if positions else [], str)
         self._outcomes: dict[tuple[Path, ...], Outcome] = {}
 
     @property
@@ -67,7 +70,8 @@ class Results:
         return "; ".join(said)
 
     def table(self, system: str, condition: Condition) -> ScoreTable:
-        return stack([ScoreTable.load(folder) for folder in self._folders[system, condition.name]])
+        tables = [ScoreTable.load(folder) for folder in self._folders[system, condition.name]]
+        return stack(tables).only([utterance.id for utterance in self.utterances])
 
     def outcome(self, system: str, condition: Condition) -> Outcome:
         folders = tuple(self._folders[system, condition.name])
@@ -76,11 +80,26 @@ class Results:
             decided = table.hypotheses()
             hypotheses = [decided[utterance.id] for utterance in self.utterances]
             wrong = np.array([word != u.word for word, u in zip(hypotheses, self.utterances, strict=True)])
-            self._outcomes[folders] = Outcome(hypotheses, wrong, table.evidence.get("gamma"))
+            gamma = table.evidence.get("weight1") if len(self.fusions.get(system, ())) == 2 else None
+            self._outcomes[folders] = Outcome(hypotheses, wrong, gamma)
         return self._outcomes[folders]
 
     def wrong(self, system: str, conditions: Sequence[Condition]) -> dict[str, Array]:
         return {condition.name: self.outcome(system, condition).wrong for condition in conditions}
+
+    def errors(self, system: str) -> int:
+        """Pooled over all conditions."""
+        return sum(int(wrong.sum()) for wrong in self.wrong(system, self.conditions).values())
+
+    def by_position(self, system: str, condition: Condition) -> dict[str, Array]:
+        """Which utterances are wrong, at each place."""
+        wrong = self.outcome(system, condition).wrong
+        return {place: wrong[self.positions == place] for place in sorted(set(self.positions.tolist()))}
+
+    @property
+    def weighed(self) -> list[str]:
+        """The fusions that have a γ."""
+        return [system for system in self.fusions if self.outcome(system, self.conditions[0]).gamma is not None]
 
     def accuracy(self, system: str, conditions: Sequence[Condition]) -> float:
         """In percent, the mean over `conditions`."""

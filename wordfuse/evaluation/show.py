@@ -9,14 +9,19 @@ from matplotlib.figure import Figure
 from wordfuse.arrays import Array
 from wordfuse.corpus.archive import read_archive, read_entry
 from wordfuse.corpus.datadir import read_scp
-from wordfuse.decisions.fusion import Fusion, Streams
+from wordfuse.decisions.fusion import Fusion, rule_named
 from wordfuse.decisions.scores import N_BEST, ScoreTable
+from wordfuse.decisions.streams import Streams
 from wordfuse.errors import InputError, suggestion
 from wordfuse.evaluation.lip_figures import SHAPES, film_strip, show_image
 from wordfuse.evaluation.plotting import new_figure
+from wordfuse.models.discrete import Discrete
 from wordfuse.models.gaussian import Gaussians
 from wordfuse.models.model import Model
+from wordfuse.models.neural import Neural
 from wordfuse.textfiles import read_tsv
+
+KINDS: dict[type, str] = {Discrete: "discrete", Neural: "a network"}
 
 
 def _no_entry(key: str, path: Path, known: list[str]) -> InputError:
@@ -82,7 +87,11 @@ class ModelView:
             yield f"features: {self.model.features.kind}, {self.model.stored_dim} values a frame"
             if self.model.transform:
                 yield f"transformed to {len(self.model.transform.offset)} values: {self.model.transform.settings}"
-            each = f"{emissions.weights.shape[1]} Gaussians each" if isinstance(emissions, Gaussians) else "a network"
+            each = (
+                f"{emissions.weights.shape[1]} Gaussians each"
+                if isinstance(emissions, Gaussians)
+                else KINDS[type(emissions)]
+            )
             yield f"{len(self.chains.stay)} states, {len(self.chains.silence)} of them for silence; emissions: {each}"
             yield "word\tstates\tmean_frames"
             for word, own in self.chains.words.items():
@@ -90,6 +99,8 @@ class ModelView:
             return
         for state in self._states(key):
             yield f"state {state}, self-loop {self.chains.stay[state]:.3f}"
+            if isinstance(emissions, Discrete):
+                yield f"  entropy {emissions.entropies[state]:.3f} bits"
             if isinstance(emissions, Gaussians):
                 for component, weight in enumerate(emissions.weights[state]):
                     yield f"  weight {weight:.3f}"
@@ -97,11 +108,12 @@ class ModelView:
                     yield f"    variance {_numbers(emissions.variances[state, component], 3)}"
 
     def figure(self, key: str | None) -> Figure:
-        """Each state's mean, for one word or for all in a row. Of a network, its loss in training."""
+        """Each state's mean, for one word or for all in a row. Of other emissions, how the training went."""
         if not isinstance(self.emissions, Gaussians):
             figure, grid = new_figure(1, 1, 6.5, 3)
-            grid[0, 0].plot(*np.array(read_tsv(self.folder / "loss.tsv")[1], float).T, marker="o")
-            grid[0, 0].set(xlabel="step", ylabel="loss per frame")
+            header, rows = read_tsv(self.folder / ("loss.tsv" if isinstance(self.emissions, Neural) else "passes.tsv"))
+            grid[0, 0].plot(*np.array(rows, float).T[[0, -1]], marker="o")
+            grid[0, 0].set(xlabel=header[0], ylabel=header[-1].replace("_", " "))
             figure.suptitle(f"Training of {self.folder.name}")
             return figure
         words = list(self.chains.words) if key is None else [key]
@@ -160,11 +172,13 @@ class FusionView:
 
     def figure(self, key: str | None) -> Figure:
         """γ over the two reliabilities, for made-up tables of two words."""
+        if not hasattr(rule_named(self.fusion.rule), "STREAMS"):
+            raise InputError(f"the rule {self.fusion.rule} has no γ to plot. Print it instead.")
         reliabilities = np.geomspace(1, 1e5, 60)
         audio, lips = (axis.ravel() for axis in np.meshgrid(reliabilities, reliabilities))
         ids = tuple(map(str, range(len(audio))))
         tables = (ScoreTable(ids, ("a", "b"), np.column_stack([s, np.zeros_like(s)]), {}) for s in (audio, lips))
-        gamma = self.fusion(Streams.of(*tables)).evidence["gamma"].reshape(len(reliabilities), -1)
+        gamma = self.fusion(Streams.of(*tables)).evidence["weight1"].reshape(len(reliabilities), -1)
         figure, grid = new_figure(1, 1, 5.5, 3.8)
         axis = np.log10(reliabilities)
         figure.colorbar(grid[0, 0].pcolormesh(axis, axis, gamma, vmin=0, vmax=1), label="γ")
@@ -191,4 +205,4 @@ def view_of(path: Path) -> ArchiveView | ModelView | ScoresView | FusionView:
 
 
 def _numbers(values: Array, digits: int = 7) -> str:
-    return " ".join(f"{value:.{digits}g}" for value in values.tolist())
+    return " ".join(value if isinstance(value, str) else f"{value:.{digits}g}" for value in values.tolist())

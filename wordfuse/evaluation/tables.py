@@ -27,6 +27,14 @@ def write_tables(folder: Path, results: Results) -> None:
                 snr = f"{condition.snr:g}" if condition.noise else ""
                 mean, deviation = f"{outcome.gamma.mean():.4f}", f"{outcome.gamma.std():.4f}"
                 weights.append((system, condition.name, condition.noise, snr, mean, deviation))
+    if len(results.positions):
+        rows = [
+            (system, condition.name, place, len(wrong), wrong.sum(), f"{100 * (1 - wrong.mean()):.2f}")
+            for system in results.systems
+            for condition in results.conditions
+            for place, wrong in results.by_position(system, condition).items()
+        ]
+        write_tsv(folder / "accuracy_by_position.tsv", ("system", "condition", "position", *ACCURACY_COLUMNS[5:]), rows)
     if results.noises:
         pairs = ((system, noise) for system in results.systems for noise in results.noises)
         write_tsv(folder / "noises.tsv", ("system", "noise", "seen"), ((*p, results.familiarity(*p)) for p in pairs))

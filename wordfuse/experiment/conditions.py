@@ -1,6 +1,6 @@
 """The conditions of an experiment, and where their noises come from."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import cycle, islice, product
 from pathlib import Path
@@ -24,7 +24,17 @@ class Condition:
         return f"{'dev_' * self.dev}{self.noise}_{self.snr:g}dB" if self.noise else "clean"
 
 
+@dataclass(frozen=True)
+class Speechless:
+    """Clips without speech."""
+
+    name: str
+    noises: tuple[tuple[str, Stretch], ...] = ()
+    generated: bool = False
+
+
 CLEAN = Condition()
+SILENCE = Speechless("silence")
 
 
 def stretch(settings: NoiseSettings, noise: str, for_tests: bool) -> Stretch:
@@ -44,6 +54,12 @@ def learning_conditions(settings: NoiseSettings, noises: Literal["dev", "train"]
         return _conditions(settings, product(settings.dev, settings.dev_snrs), dev=True)
     count = max(len(settings.train), len(settings.train_snrs))
     return _conditions(settings, islice(zip(cycle(settings.train), cycle(settings.train_snrs)), count), dev=True)
+
+
+def noise_alone(conditions: Sequence[Condition], learned: Literal["", "dev", "train"] = "") -> list[Speechless]:
+    """The noises of those conditions. What is learned from has generated noise too."""
+    noises = tuple(dict.fromkeys((condition.noise, condition.stretch) for condition in conditions if condition.noise))
+    return [Speechless(f"{learned}_noise_alone".lstrip("_"), noises, bool(learned))] if noises or learned else []
 
 
 def _conditions(settings: NoiseSettings, pairs: Iterable[tuple[str, float]], dev: bool) -> list[Condition]:

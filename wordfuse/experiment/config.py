@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import yaml
 from pydantic import ValidationError
 
+from wordfuse.decisions.settings import BEST
 from wordfuse.errors import InputError, fault_list, suggestion
 from wordfuse.experiment.settings import (
     BUILT_IN,
@@ -16,6 +17,7 @@ from wordfuse.experiment.settings import (
     HmmSystem,
     System,
 )
+from wordfuse.experiment.systems import find_system, known_names, streams_of
 from wordfuse.features.description import fft_size
 from wordfuse.features.settings import VISUAL
 from wordfuse.settings import Settings
@@ -188,19 +190,20 @@ def _cross_faults(experiment: Experiment) -> Iterator[tuple[str, str]]:
     if not experiment.systems:
         yield "systems", "name at least one."
     for name in experiment.systems:
-        if name not in experiment.system:
-            yield "systems", f"there is no system {name}. {suggestion(name, experiment.system)}"
-    single = [name for name, system in experiment.system.items() if not isinstance(system, FusedSystem)]
+        if not find_system(experiment, name):
+            yield "systems", f"there is no system {name}. {suggestion(name, known_names(experiment))}"
+    for name in set(experiment.rejection.systems) - {BEST}:
+        if not find_system(experiment, name):
+            yield "rejection.systems", f"there is no system {name}. {suggestion(name, known_names(experiment))}"
+    single = [name for name in known_names(experiment) if not isinstance(find_system(experiment, name), FusedSystem)]
     for name, system in experiment.system.items():
         if isinstance(system, FusedSystem):
-            for stream in system.streams:
-                if stream not in single:
-                    yield (
-                        f"system.{name}.streams",
-                        f"{stream} is not a system of one stream. {suggestion(stream, single)}",
-                    )
-            if not system.turns and system.rule != "product":
-                yield f"system.{name}.turns", f"the rule {system.rule} needs at least one, to learn from."
+            for stream in streams_of(system, 2):
+                if isinstance(find_system(experiment, stream), FusedSystem | None):
+                    choices = suggestion(stream, single)
+                    yield f"system.{name}.streams", f"{stream} is not a system of one stream. {choices}"
+            if len(streams_of(system, 2)) < 2:
+                yield f"system.{name}.streams", "name two or more."
         elif isinstance(system, HmmSystem):
             widths = {"mfcc": experiment.mfcc.cepstra, "fbank": experiment.fbank.mel_bins}
             if system.transform.pca > widths.get(system.features, system.transform.pca):
@@ -213,7 +216,7 @@ def _cross_faults(experiment: Experiment) -> Iterator[tuple[str, str]]:
             ]
             if system.aligner not in aligners:
                 choices = suggestion(system.aligner, aligners)
-                yield f"system.{name}.aligner", f"it must be a system of Gaussian HMMs on the same stream. {choices}"
+                yield f"system.{name}.aligner", f"it must be a system of stage 5 on the same stream. {choices}"
     for key in PATH_SETTINGS:
         path = flatten(experiment.model_dump())[key]
         if path and not Path(path).is_file():

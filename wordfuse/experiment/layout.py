@@ -7,7 +7,7 @@ ROOT = PACKAGE / "share" if (PACKAGE / "share").is_dir() else PACKAGE.parent
 
 STAGES = {
     1: "prepare data",
-    2: "add noise",
+    2: "add noise and rooms",
     3: "audio features",
     4: "lip images",
     5: "train HMMs",

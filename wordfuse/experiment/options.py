@@ -19,6 +19,7 @@ class RunOptions:
     config: str | None = None
     corpus: str | None = None
     noise_dir: str | None = None
+    rir_dir: str | None = None
     assignments: Sequence[str] = field(default_factory=list)
     unset: Sequence[str] = field(default_factory=list)
     systems: Sequence[str] = field(default_factory=list)
@@ -60,6 +61,7 @@ def parse_run_options(recipe: Path, arguments: Sequence[str]) -> RunOptions:
     add("--unset", action="append", default=[], metavar="KEY", help="forget a remembered --set")
     add("--corpus", metavar="DIR", help="the corpus: a folder, or its zip or tar file (remembered)")
     add("--noise-dir", metavar="DIR", help="a folder of noises (remembered; default: download NOISEX-92)")
+    add("--rir-dir", metavar="DIR", help="measured impulse responses, in place of the simulated room (remembered)")
     add("--workdir", type=Path, default=recipe / "work", metavar="DIR", help="default: work/ beside run.sh")
     add("--dry-run", action="store_true", help="print what would be redone and why, and do nothing")
     given = parser.parse_args(arguments)
@@ -70,7 +72,7 @@ def parse_run_options(recipe: Path, arguments: Sequence[str]) -> RunOptions:
     if unknown := [stage for stage in given.skip_stages if stage not in map(str, STAGES)]:
         raise InputError(f"--skip-stages: there is no stage {unknown[0]}. They run from 1 to {max(STAGES)}.")
     stages = [n for n in STAGES if given.stage <= n <= given.stop_stage and str(n) not in given.skip_stages]
-    folders = given.config, given.corpus, given.noise_dir
+    folders = given.config, given.corpus, given.noise_dir, given.rir_dir
     workdir = given.workdir.expanduser().resolve()
     return RunOptions(
         recipe,

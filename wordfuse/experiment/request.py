@@ -1,7 +1,7 @@
 """What a run is asked for: its options, joined with what the work directory remembers."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,8 @@ from wordfuse.errors import InputError, suggestion
 from wordfuse.experiment.config import flatten, load_experiment, normal_key, parse_assignment
 from wordfuse.experiment.layout import ROOT
 from wordfuse.experiment.options import RunOptions
-from wordfuse.experiment.settings import Experiment, FusedSystem, System
+from wordfuse.experiment.settings import Experiment
+from wordfuse.experiment.systems import find_system, known_names
 from wordfuse.experiment.workdir import OWN_FOLDERS, Memory, Workdir
 
 
@@ -20,7 +21,7 @@ class Request:
     memory: Memory  # to be remembered
     changes: list[str]  # since the last run
     importer: Path
-    systems: Mapping[str, System]  # those asked for, with the streams that they fuse
+    systems: Sequence[str]  # those asked for
     folds: Sequence[str]  # "1", "2", "all"; none for every one
 
     @property
@@ -30,6 +31,10 @@ class Request:
     @property
     def noise_dir(self) -> Path | None:
         return Path(self.memory.noise_dir) if self.memory.noise_dir else None
+
+    @property
+    def rir_dir(self) -> Path | None:
+        return Path(self.memory.rir_dir) if self.memory.rir_dir else None
 
 
 def make_request(options: RunOptions, workdir: Workdir) -> Request:
@@ -55,6 +60,7 @@ def make_request(options: RunOptions, workdir: Workdir) -> Request:
         str(recipe),
         _located("--corpus", options.corpus, before.corpus),
         _located("--noise-dir", options.noise_dir, before.noise_dir),
+        _located("--rir-dir", options.rir_dir, before.rir_dir),
         _located("--config", config, before.config),
         assignments,
     )
@@ -81,10 +87,14 @@ def _located(option: str, given: str | None, remembered: str) -> str:
     raise InputError(f"{option} {path} does not exist. {suggestion(path.name, near) if near else ''}".strip())
 
 
+def _folders(memory: Memory) -> dict[str, str]:
+    return {"--corpus": memory.corpus, "--noise-dir": memory.noise_dir, "--rir-dir": memory.rir_dir}
+
+
 def _check_folders(memory: Memory, workdir: Path) -> None:
-    if memory.noise_dir and not Path(memory.noise_dir).is_dir():
-        raise InputError(f"--noise-dir {memory.noise_dir} is a file. Name the folder that holds the noises.")
-    for option, folder in ("--corpus", memory.corpus), ("--noise-dir", memory.noise_dir):
+    for option, folder in _folders(memory).items():
+        if option != "--corpus" and folder and not Path(folder).is_dir():
+            raise InputError(f"{option} {folder} is a file. Name the folder that holds it.")
         if folder and (
             workdir.is_relative_to(folder) or any(Path(folder).is_relative_to(workdir / n) for n in OWN_FOLDERS)
         ):
@@ -101,20 +111,16 @@ def _find_importer(name: str, recipe: Path) -> Path:
     return importers[name]
 
 
-def _systems(experiment: Experiment, asked: Sequence[str]) -> dict[str, System]:
-    systems: dict[str, System] = {}
-    for name in asked or experiment.systems:
-        if name not in experiment.system:
-            raise InputError(f"--systems: there is no system {name}. {suggestion(name, experiment.system)}")
-        system = experiment.system[name]
-        for needed in (*system.streams, name) if isinstance(system, FusedSystem) else (name,):
-            systems[needed] = experiment.system[needed]
-    return systems
+def _systems(experiment: Experiment, asked: Sequence[str]) -> Sequence[str]:
+    for name in asked:
+        if not find_system(experiment, name):
+            raise InputError(f"--systems: there is no system {name}. {suggestion(name, known_names(experiment))}")
+    return asked or experiment.systems
 
 
 def _changes(before: Memory, now: Memory) -> list[str]:
     def values(memory: Memory) -> dict[str, Any]:
-        return {"--corpus": memory.corpus, "--noise-dir": memory.noise_dir, **memory.settings}
+        return {**_folders(memory), **memory.settings}
 
     def shown(value: Any) -> str:
         if isinstance(value, list):

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import Field, field_validator
 
 from wordfuse.corpus.settings import CorpusSettings, FoldSettings
-from wordfuse.decisions.settings import RULES, FusionSettings
+from wordfuse.decisions.settings import RULES, FusionSettings, RejectionSettings
 from wordfuse.errors import suggestion
 from wordfuse.features.description import Description
 from wordfuse.features.settings import (
@@ -20,11 +20,15 @@ from wordfuse.features.settings import (
 )
 from wordfuse.models.settings import HmmSettings, NetworkSettings
 from wordfuse.settings import Name, Settings, Several
-from wordfuse.simulate.settings import NoiseSettings
+from wordfuse.simulate.settings import NoiseSettings, RoomSettings
+
+EVERY_MICROPHONE = "mic*"
+# The model behind mic<k>, and behind mic<k>_robust.
+CHANNEL_MODELS = {"": "phones", "robust": "audio_robust"}
 
 
 class HmmSystem(Settings):
-    """One stream, with Gaussian emissions."""
+    """One stream, with Gaussian or discrete emissions."""
 
     features: Kind
     transform: TransformSettings = TransformSettings()
@@ -41,12 +45,12 @@ class NetworkSystem(Settings):
 
 
 class FusedSystem(Settings):
-    """The scores of two other systems, weighed by a rule."""
+    """The scores of other systems, fused by a rule."""
 
-    streams: Several[Name] = Field(min_length=2, max_length=2)
+    streams: Several[str] = Field(min_length=1)
     rule: str
     learns_in: Literal["dev", "train"] = "dev"
-    turns: int = Field(default=4, ge=0, le=4)
+    turns: int = Field(default=4, ge=1, le=4)
     fusion: FusionSettings = FusionSettings()
 
     @field_validator("rule")
@@ -59,23 +63,30 @@ class FusedSystem(Settings):
 
 System = HmmSystem | NetworkSystem | FusedSystem
 
+_MFCC = {"normalise_energy": True, "subtract_mean": 0.65}
+_PHONES = {"units": "triphones", "states_per_phone": 3, "gaussians": 1, "passes": 12}
+_MONOPHONES = {"units": "monophones", "states_per_phone": 3, "passes": 12}
+_CALIBRATED = {"rule": "calibrated", "learns_in": "train", "turns": 1}
 _LIP_NETWORK = {"layers": 3, "channels": 16, "step_ms": 40, "state_ms": 160, "dropout": 0.3, "weight_decay": 1}
 _WHISPER_NETWORK = {"layers": 1, "epochs": 20, "least_examples": 15_000, "state_ms": 160, "dropout": 0.2}
 
 # A YAML file changes these under `system:`, or makes another from one of them with `like:`.
 BUILT_IN: dict[str, tuple[type[System], dict[str, Any]]] = {
-    "audio": (HmmSystem, {"features": "mfcc", "transform": {"normalise_energy": True, "subtract_mean": 0.65}}),
+    "audio": (HmmSystem, {"features": "mfcc", "transform": _MFCC}),
     "lips": (HmmSystem, {"features": "lips", "transform": {"pca": 12}, "hmm": {"variance_floor": 0.25}}),
     "av": (FusedSystem, {"streams": "audio lips", "rule": "weight_network"}),
     "av_fixed": (FusedSystem, {"streams": "audio lips", "rule": "fixed_weight"}),
+    "phones": (HmmSystem, {"features": "mfcc", "transform": _MFCC, "hmm": _PHONES}),
+    "ml": (FusedSystem, {"streams": "mic*", "rule": "max_likelihood"}),
+    "li": (FusedSystem, {"streams": "mic*", "rule": "likelihood_integration"}),
+    "bn": (FusedSystem, {"streams": "mic*", "rule": "bayes_network", "turns": 1}),
+    "discrete": (HmmSystem, {"features": "mfcc", "transform": {**_MFCC, "codewords": 256}, "hmm": _MONOPHONES}),
     "audio_robust": (NetworkSystem, {"features": "fbank", "aligner": "audio"}),
     "lips_robust": (NetworkSystem, {"features": "mouth", "aligner": "lips", "network": _LIP_NETWORK}),
-    "av_robust": (
-        FusedSystem,
-        {"streams": "audio_robust lips_robust", "rule": "calibrated", "learns_in": "train", "turns": 1},
-    ),
+    "av_robust": (FusedSystem, {"streams": "audio_robust lips_robust", **_CALIBRATED}),
+    "mics_robust": (FusedSystem, {"streams": "mic*_robust", **_CALIBRATED, "fusion": {"tied": True}}),
     "whisper": (NetworkSystem, {"features": "whisper", "aligner": "audio", "network": _WHISPER_NETWORK}),
-    "audio_pretrained": (FusedSystem, {"streams": "audio_robust whisper", "rule": "product", "turns": 0}),
+    "audio_pretrained": (FusedSystem, {"streams": "audio_robust whisper", "rule": "product"}),
 }
 
 # These name files, relative to the YAML file that sets them.
@@ -87,11 +98,13 @@ class Experiment(Settings):
     corrections: str = ""
     folds: FoldSettings = FoldSettings()
     noise: NoiseSettings = NoiseSettings()
+    room: RoomSettings = RoomSettings()
     mfcc: MfccSettings = MfccSettings()
     fbank: FbankSettings = FbankSettings()
     whisper: WhisperSettings = WhisperSettings()
     lips: LipSettings = LipSettings()
-    systems: Several[Name] = ("audio",)
+    rejection: RejectionSettings = RejectionSettings()
+    systems: Several[Name] = ("audio", "audio_robust")
     system: dict[Name, System] = Field(default_factory=dict)
 
     def description(self, kind: Kind) -> Description:

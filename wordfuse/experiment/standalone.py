@@ -68,10 +68,12 @@ def make_features(data: Path, out: Path, wanted: Description) -> None:
 def train_hmms(data: Path, out: Path, name: str | None, experiment: Experiment) -> None:
     system = _system(experiment, name or ("lips" if read_description(data).kind in VISUAL else "audio"), HmmSystem)
     words, lexicon = {utterance.word for utterance in read_data_dir(data)} - {""}, experiment.corpus.lexicon
-    phones = {word: len(own) for word, own in read_lexicon(Path(lexicon), words).items()} if lexicon else {}
+    if system.hmm.units != "words" and not lexicon:
+        raise InputError("phone models need a lexicon: --set corpus.lexicon=FILE")
+    phones = read_lexicon(Path(lexicon), words, everything=system.hmm.units != "words") if lexicon else {}
     _check_target("train_hmms", out, data)
     with _features(data, experiment.description(system.features)) as features:
-        _run("train_hmms", out, data=features, transform=system.transform, hmm=system.hmm, phones=phones)
+        _run("train_hmms", out, data=features, transform=system.transform, hmm=system.hmm, lexicon=phones)
 
 
 def train_network(

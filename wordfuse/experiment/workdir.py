@@ -26,6 +26,7 @@ class Memory:
     recipe: str = ""
     corpus: str = ""
     noise_dir: str = ""
+    rir_dir: str = ""
     config: str = ""
     assignments: Mapping[str, str] = field(default_factory=dict)
     settings: Mapping[str, Any] = field(default_factory=dict)  # every setting of the last run

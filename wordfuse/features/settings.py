@@ -47,6 +47,7 @@ class TransformSettings(Settings):
     pca: int = Field(default=0, ge=0, le=1000)
     deltas: int = Field(default=1, ge=0, le=3)
     delta_window: int = Field(default=2, ge=1, le=20)
+    codewords: int = Field(default=0, ge=0, le=4096)
 
 
 class AugmentSettings(Settings):

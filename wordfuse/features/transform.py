@@ -1,12 +1,13 @@
 """From stored features to a model's input. What is fitted here belongs to the model, like Kaldi's `final.mat`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from wordfuse.arrays import Array
 from wordfuse.errors import InputError
+from wordfuse.features.quantise import fit_codebooks, quantise
 from wordfuse.features.settings import TransformSettings
 
 ENERGY_RANGE = np.float32(50 * np.log(10) / 10)  # 50 dB: how far under its peak the log energy may fall
@@ -26,10 +27,12 @@ class Transform:
     pca: Pca | None
     offset: Array  # (dim,) the training frames' mean
     scale: Array  # (dim,) and their standard deviation
+    codebooks: Array | None = None  # (1 + deltas, codewords, values): for the values, and for each order of slope
 
     def __call__(self, stored: Array) -> Array:
-        """(frames, dim) float32, with zero mean and unit variance on the training data."""
-        return self.standardise(_expand(stored, self.settings, self.pca))
+        """(frames, dim) float32, with zero mean and unit variance on the training data; or their codewords."""
+        frames = self.standardise(_expand(stored, self.settings, self.pca))
+        return frames if self.codebooks is None else quantise(frames, self.codebooks)
 
     def standardise(self, frames: Array) -> Array:
         return (frames - self.offset) / self.scale
@@ -46,6 +49,10 @@ def fit_transform(stored: Mapping[str, Array], settings: TransformSettings) -> t
     transform = Transform(settings, pca, mean.astype(np.float32), scale.astype(np.float32))
     for id_, frames in expanded.items():
         expanded[id_] = transform.standardise(frames)
+    if settings.codewords:
+        codebooks = fit_codebooks(expanded.values(), 1 + settings.deltas, settings.codewords)
+        quantised = {id_: quantise(frames, codebooks) for id_, frames in expanded.items()}
+        return replace(transform, codebooks=codebooks), quantised
     return transform, expanded
 
 

@@ -14,6 +14,7 @@ class Chains:
     words: Mapping[str, tuple[int, ...]]  # the emission states of each word, in order
     silence: tuple[int, ...]  # those of the silence; empty for none
     stay: Array  # (states,) self-loop probabilities
+    phone_states: int = 1  # how many states make one phone; in a whole word, each state counts as one
 
     @classmethod
     def whole_word(cls, lengths: Mapping[str, int], silence_states: int) -> "Chains":

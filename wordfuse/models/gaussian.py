@@ -1,5 +1,6 @@
 """Emissions as a mixture of diagonal Gaussians per state."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -22,18 +23,36 @@ class Gaussians:
     means: Array  # (states, components, dim)
     variances: Array  # (states, components, dim)
 
+    @classmethod
+    def standard(cls, dim: int) -> "Gaussians":
+        """One state, with zero mean and unit variance."""
+        return cls(np.ones((1, 1)), np.zeros((1, 1, dim)), np.ones((1, 1, dim)))
+
     def log_likelihoods(self, frames: Array) -> Array:
         """(frames, states)."""
         expanded = moments(frames)
         loglikes = np.empty((len(frames), len(self.weights)), np.float32)
         for first in range(0, len(frames), BLOCK_FRAMES):
             block = slice(first, first + BLOCK_FRAMES)
-            _sum_components(self.component_log_likelihoods(expanded[block]), loglikes[block])
+            _sum_components(self._components(expanded[block]), loglikes[block])
         return loglikes
 
-    def component_log_likelihoods(self, expanded: Array) -> Array:
-        """(frames, components, states), weights included, from the frames' `moments`."""
-        return (expanded @ self._coefficients).reshape(len(expanded), *self.weights.shape[::-1])
+    def expect(self, frames: Array) -> tuple[Array, Callable[[Array], Array]]:
+        """The log likelihoods, and a function from (frames, states) posteriors to each Gaussian's summed moments."""
+        expanded = moments(frames)
+        components = self._components(expanded)
+        loglikes = np.empty_like(components[:, 0])
+        _sum_components(components, loglikes)
+
+        def sums(posteriors: Array) -> Array:
+            shares = _share_out(components, loglikes, posteriors)
+            return (shares.reshape(len(shares), -1).T @ expanded).reshape(*shares.shape[1:], -1).swapaxes(0, 1)
+
+        return loglikes, sums
+
+    @property
+    def sums_shape(self) -> tuple[int, ...]:
+        return *self.weights.shape, 2 * self.means.shape[2] + 1
 
     def of_states(self, states: Array) -> "Gaussians":
         return Gaussians(self.weights[states], self.means[states], self.variances[states])
@@ -52,6 +71,10 @@ class Gaussians:
         weights[:, -1] /= 2
         return Gaussians(weights, means, variances)
 
+    def _components(self, expanded: Array) -> Array:
+        """(frames, components, states) log likelihoods, weights included, from the frames' `moments`."""
+        return (expanded @ self._coefficients).reshape(len(expanded), *self.weights.shape[::-1])
+
     @cached_property
     def _coefficients(self) -> Array:
         """(2 dim + 1, components × states)."""
@@ -59,19 +82,6 @@ class Gaussians:
         constant = np.log(self.weights) - 0.5 * (np.log(2 * np.pi * self.variances) + self.means**2 * precisions).sum(2)
         terms = np.concatenate([self.means * precisions, -0.5 * precisions, constant[..., None]], axis=2)
         return np.ascontiguousarray(terms.T.reshape(terms.shape[2], -1), np.float32)
-
-
-def state_log_likelihoods(components: Array) -> Array:
-    """(frames, states) from `component_log_likelihoods`."""
-    loglikes = np.empty_like(components[:, 0])
-    _sum_components(components, loglikes)
-    return loglikes
-
-
-def component_sums(expanded: Array, components: Array, loglikes: Array, posteriors: Array) -> Array:
-    """(states, components, 2 dim + 1): the frames' moments, weighted by each Gaussian's posterior."""
-    shares = _share_out(components, loglikes, posteriors)
-    return (shares.reshape(len(shares), -1).T @ expanded).reshape(*shares.shape[1:], -1).swapaxes(0, 1)
 
 
 @compiled

@@ -11,6 +11,7 @@ from wordfuse.arrays import Array
 from wordfuse.errors import InputError
 from wordfuse.models import search
 from wordfuse.models.chains import Chains
+from wordfuse.models.discrete import Discrete
 from wordfuse.models.gaussian import Gaussians
 from wordfuse.models.search import Graph
 
@@ -25,6 +26,7 @@ class Emissions(Protocol):
         """(frames, states) float32. There may be fewer frames than went in."""
 
 
+Trainable = Gaussians | Discrete  # by Baum-Welch
 E_co = TypeVar("E_co", bound=Emissions, covariant=True)
 
 
@@ -33,7 +35,7 @@ class Hmm(Generic[E_co]):
     chains: Chains
     emissions: E_co
 
-    @property
+    @cached_property
     def words(self) -> tuple[str, ...]:
         return tuple(self.chains.words)
 
@@ -46,18 +48,29 @@ class Hmm(Generic[E_co]):
             raise InputError("the model is damaged: its emissions and its chains differ in their states.")
         return search.score(loglikes, np.array([0, len(loglikes)]), self._graph)[0]
 
-    def align(self: "Hmm[Gaussians]", word: str, utterances: Sequence[Array]) -> list[Array]:
+    def best_path(self, word: str, loglikes: Array) -> tuple[Array, Array]:
+        """Each frame's node in the word's chain, and its state. The utterance must be long enough for the word."""
+        if word not in self._word_graphs:
+            self._word_graphs[word] = self.chains.graph([word])
+        nodes = search.align(loglikes, np.array([0, len(loglikes)]), self._word_graphs[word])
+        return nodes, self._word_graphs[word].state[nodes]
+
+    def align(self: "Hmm[Trainable]", word: str, utterances: Sequence[Array]) -> list[Array]:
         """The emission state of every frame, for utterances of `word` that are long enough for its chain."""
         states, chain, emissions = self.isolate(word)
         frames, offsets = end_to_end(utterances)
         nodes = search.align(emissions.log_likelihoods(frames), offsets, chain)
         return np.split(states[nodes].astype(np.int32), offsets[1:-1])
 
-    def isolate(self: "Hmm[Gaussians]", word: str) -> tuple[Array, Graph, Gaussians]:
+    def isolate(self: "Hmm[Trainable]", word: str) -> tuple[Array, Graph, Trainable]:
         """The states of a word's nodes, and its chain over emissions that hold just those, one per node."""
         chain = self.chains.graph([word])
         own = np.arange(len(chain.state), dtype=chain.state.dtype)
         return chain.state, chain._replace(state=own), self.emissions.of_states(chain.state)
+
+    @cached_property
+    def _word_graphs(self) -> dict[str, Graph]:
+        return {}
 
     @cached_property
     def _graph(self) -> Graph:

@@ -27,11 +27,13 @@ class Example:
 
 def progress_along(alignment: Array, states: Sequence[int], frames: int) -> Array:
     """From the state of each frame under another model, and that model's chain for the word, at our frame rate."""
-    place = np.full(max(alignment.max(), *states) + 1, -1.0)
-    place[list(states)] = (np.arange(len(states)) + 0.5) / len(states)
-    progress = place[alignment[((np.arange(frames) + 0.5) * len(alignment) / frames).astype(int)]]
+    spoken = np.isin(alignment, states)
+    # Counted along the path, since a word can use a phone's states twice.
+    node = np.cumsum(spoken & (np.diff(alignment, prepend=-1) != 0)) - 1
+    place = np.where(spoken, (node + 0.5) / len(states), -1)
+    progress = place[((np.arange(frames) + 0.5) * len(alignment) / frames).astype(int)]
     if progress.max() < 0:  # the word fell between two of our frames
-        progress[int(np.argmax(place[alignment] >= 0)) * frames // len(alignment)] = 0.5
+        progress[int(spoken.argmax()) * frames // len(alignment)] = 0.5
     return progress
 
 
@@ -76,7 +78,7 @@ class Lessons:
                 length = max(round(np.median(frames[rows]) / stride), 2) * stride
                 positions = start[rows, None] + (stop - 1 - start)[rows, None] * self._pace(length, rng)
                 positions = np.rint(positions).astype(int)
-                states = map(self._states_at, chosen[rows], positions[:, ::stride])
+                states = map(self.states_at, chosen[rows], positions[:, ::stride])
                 yield chosen[rows], positions, np.stack(list(states))
 
     def _pace(self, length: int, rng: np.random.Generator) -> Array:
@@ -92,6 +94,6 @@ class Lessons:
         start, stop = first - before, last + after
         return np.where(padded, start, np.maximum(start, 0)), np.where(padded, stop, np.minimum(stop, recorded))
 
-    def _states_at(self, example: int, frames: Array) -> Array:
+    def states_at(self, example: int, frames: Array) -> Array:
         targets = self._targets[example]
         return np.where((frames >= 0) & (frames < len(targets)), targets.take(frames, mode="clip"), SILENCE)

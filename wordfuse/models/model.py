@@ -1,21 +1,32 @@
 """A trained recogniser of one stream, and its folder: `model.json`, `model.npz` and perhaps `network.onnx`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, cast
+
+import numpy as np
 
 from wordfuse.arrays import Array, load_arrays, save_arrays
 from wordfuse.errors import InputError
 from wordfuse.features.description import Description
 from wordfuse.features.settings import TransformSettings
 from wordfuse.features.transform import Pca, Transform
+from wordfuse.models import evidence
 from wordfuse.models.chains import Chains
+from wordfuse.models.discrete import Discrete
 from wordfuse.models.gaussian import Gaussians
-from wordfuse.models.hmm import Hmm
+from wordfuse.models.hmm import Hmm, Trainable
 from wordfuse.models.neural import Neural
+from wordfuse.models.prototypes import Prototypes
 
 FORMAT_VERSION = 1
 NETWORK = "network.onnx"
+EMISSIONS: dict[type, str] = {Gaussians: "gaussian", Discrete: "discrete", Neural: "neural"}
+
+
+class Decoded(NamedTuple):
+    scores: Array  # (words,)
+    evidence: dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -23,27 +34,52 @@ class Model:
     features: Description
     stored_dim: int
     transform: Transform | None  # a network normalises its own input
-    hmm: Hmm[Gaussians] | Hmm[Neural]
+    hmm: Hmm[Trainable | Neural]
 
-    def log_likelihoods(self, stored: Array) -> Array:
-        """(frames, states) from one utterance's features, as stage 3 or 4 stores them."""
+    def score(self, stored: Array) -> Array:
+        """(words,) log likelihoods, from one utterance's features as stage 3 or 4 stores them."""
+        return self.hmm.score(self._frames(stored))
+
+    def decode(self, stored: Array | None) -> Decoded:
+        """With the evidence for the best word, which is all 0 where no word can be scored."""
+        hmm, emissions = self.hmm, self.hmm.emissions
+        columns = evidence.COLUMNS + evidence.OWN_COLUMNS[EMISSIONS[type(emissions)]]
+        found = dict.fromkeys(columns, 0.0)
+        if stored is None:
+            return Decoded(np.full(len(hmm.words), -np.inf), found)
+        if isinstance(emissions, Neural):
+            loglikes, hidden = emissions.outputs(self._frames(stored))
+        else:
+            loglikes = emissions.log_likelihoods(self._frames(stored))
+        scores, found["frames"] = hmm.search(loglikes), len(loglikes)
+        if scores.max() == -np.inf:
+            return Decoded(scores, found)
+        best = evidence.Alignment(hmm, hmm.words[scores.argmax()], loglikes)
+        # A network's posteriors are relative to all states already.
+        found |= evidence.of_any_model(
+            hmm, best, loglikes, 0 if isinstance(emissions, Neural) else loglikes.max(axis=1)
+        )
+        if isinstance(emissions, Neural):
+            likeness = emissions.prototypes.likeness(best.state_means(hidden), best.states)
+            found |= {"likeness": likeness.mean(), "least_likeness": likeness.min()}
+        elif isinstance(emissions, Discrete):
+            found |= evidence.of_the_paper(cast(Hmm[Discrete], hmm), best, loglikes, scores)
+        return Decoded(scores, found)
+
+    def _frames(self, stored: Array) -> Array:
         if stored.shape[1] != self.stored_dim:
             raise InputError(
                 f"the features have {stored.shape[1]} values a frame, and the model was trained on {self.stored_dim}. "
                 "Make them with the model's settings."
             )
-        return self.hmm.emissions.log_likelihoods(self.transform(stored) if self.transform else stored)
-
-    def score(self, stored: Array) -> Array:
-        """(words,) log likelihoods."""
-        return self.hmm.search(self.log_likelihoods(stored))
+        return self.transform(stored) if self.transform else stored
 
     def dense_hmm(self, word: str) -> Any:
         """The word's model as a `pomegranate.hmm.DenseHMM`. It takes frames from `transform`."""
         from wordfuse.models.pomegranate_hmm import dense_hmm  # scoring needs neither pomegranate nor torch
 
-        if not isinstance(self.hmm.emissions, Gaussians):
-            raise InputError("only a model with Gaussian emissions is a pomegranate model.")
+        if isinstance(self.hmm.emissions, Neural):
+            raise InputError("a model with neural emissions is not a pomegranate model.")
         return dense_hmm(Hmm(self.hmm.chains, self.hmm.emissions), word)
 
     def save(self, folder: Path) -> None:
@@ -52,16 +88,18 @@ class Model:
             "features": self.features.model_dump(exclude_none=True),
             "stored_dim": self.stored_dim,
             "transform": transform.settings.model_dump() if transform else None,
-            "emissions": "gaussian" if isinstance(emissions, Gaussians) else "neural",
+            "emissions": EMISSIONS[type(emissions)],
             "silence": chains.silence,
+            "phone_states": chains.phone_states,
             "words": dict(chains.words),
         }
         arrays = {"stay": chains.stay}
         if transform:
             arrays |= {"offset": transform.offset, "scale": transform.scale}
             arrays |= {f"pca_{name}": values for name, values in vars(transform.pca).items()} if transform.pca else {}
-        if isinstance(emissions, Gaussians):
-            arrays |= {name: getattr(emissions, name) for name in ("weights", "means", "variances")}
+            arrays |= {} if transform.codebooks is None else {"codebooks": transform.codebooks}
+        tables = emissions.prototypes if isinstance(emissions, Neural) else emissions
+        arrays |= {field.name: getattr(tables, field.name) for field in fields(tables)}
         save_arrays(folder / "model", FORMAT_VERSION, description, arrays)
         if isinstance(emissions, Neural):
             (folder / NETWORK).write_bytes(emissions.onnx)
@@ -74,18 +112,23 @@ class Model:
         description, arrays = load_arrays(folder / "model", FORMAT_VERSION)
         try:
             words = {word: tuple(states) for word, states in description["words"].items()}
-            chains = Chains(words, tuple(description["silence"]), arrays["stay"])
+            chains = Chains(words, tuple(description["silence"]), arrays["stay"], description["phone_states"])
             chains.graph(words)  # fails if a chain names a state that is not there
-            hmm: Hmm[Gaussians] | Hmm[Neural]
-            if description["emissions"] == "neural":
-                hmm = Hmm(chains, Neural((folder / NETWORK).read_bytes()))
+            kind = {name: kind for kind, name in EMISSIONS.items()}[description["emissions"]]
+            emissions: Trainable | Neural
+            if kind is Neural:
+                emissions = Neural(
+                    (folder / NETWORK).read_bytes(), Prototypes(*(arrays[f.name] for f in fields(Prototypes)))
+                )
             else:
-                hmm = Hmm(chains, Gaussians(arrays["weights"], arrays["means"], arrays["variances"]))
+                emissions = kind(*(arrays[field.name] for field in fields(kind)))
             transform = None
             if description["transform"] is not None:
                 settings = TransformSettings(**description["transform"])
                 pca = Pca(arrays["pca_mean"], arrays["pca_modes"], arrays["pca_deviations"]) if settings.pca else None
-                transform = Transform(settings, pca, arrays["offset"], arrays["scale"])
-            return cls(Description(**description["features"]), description["stored_dim"], transform, hmm)
+                transform = Transform(settings, pca, arrays["offset"], arrays["scale"], arrays.get("codebooks"))
+            return cls(
+                Description(**description["features"]), description["stored_dim"], transform, Hmm(chains, emissions)
+            )
         except (KeyError, IndexError, OverflowError, TypeError, ValueError) as error:
             raise InputError(f"the model in {folder} is damaged. Train it again.") from error

@@ -116,12 +116,12 @@ class Network(nn.Module):
         self.output = nn.Linear(width, states)
         self.dropout = settings.dropout
 
-    def forward(self, features: Tensor) -> Tensor:
-        """(batch, frames / stride, states) log posteriors."""
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """(batch, frames / stride, states) log posteriors, and the hidden layer that they come from."""
         hidden = self.narrow(self._dropped(self.front(features)))
         for layer in self.layers:
             hidden = hidden + self._dropped(layer(hidden))
-        return self.output(hidden).log_softmax(dim=2)
+        return self.output(hidden).log_softmax(dim=2), hidden
 
     def _dropped(self, frames: Tensor) -> Tensor:
         """The same units throughout an utterance, or their neighbours in time would stand in for them."""

@@ -2,20 +2,24 @@
 
 import io
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
 
+from wordfuse.arrays import Array
 from wordfuse.features.augment import Augmenter
-from wordfuse.models.lessons import Lessons
+from wordfuse.models.lessons import SILENCE, Lessons
 from wordfuse.models.muon import Muon
 from wordfuse.models.network import Network
+from wordfuse.models.neural import Neural
+from wordfuse.models.prototypes import Prototypes
 from wordfuse.models.settings import NetworkSettings
 
 WARM_UP = 0.05  # of the steps; from there the learning rate falls in a straight line
 LABEL_SMOOTHING = 0.05
 REPORTS = 20
+PROTOTYPE_EXAMPLES = 100  # a word
 
 
 def train_network(
@@ -41,7 +45,8 @@ def train_network(
     )
     losses = []
     for step, (chosen, positions, targets) in enumerate(lessons.batches(rng), 1):
-        log_posteriors = network(torch.from_numpy(augment(chosen.tolist(), positions, rng)).to(device)).flatten(0, 1)
+        features = torch.from_numpy(augment(chosen.tolist(), positions, rng)).to(device)
+        log_posteriors = network(features)[0].flatten(0, 1)
         loss = torch.nn.functional.nll_loss(log_posteriors, torch.from_numpy(targets).to(device).flatten())
         network.zero_grad()
         ((1 - LABEL_SMOOTHING) * loss - LABEL_SMOOTHING * log_posteriors.mean()).backward()
@@ -57,9 +62,24 @@ def train_network(
     return network.cpu().eval()
 
 
+def as_emissions(network: Network, lessons: Lessons, utterances: Sequence[Array]) -> Neural:
+    """`utterances` are the features of the lessons' examples, as they were recorded."""
+
+    def speech(index: int) -> tuple[Array, Array]:
+        hidden = network(torch.from_numpy(utterances[index].astype(np.float32))[None])[1][0].numpy()
+        states = lessons.states_at(index, np.arange(len(hidden)) * lessons.stride)
+        return hidden[states != SILENCE], states[states != SILENCE]
+
+    chosen = np.random.default_rng(0).permutation(len(utterances))[: PROTOTYPE_EXAMPLES * len(lessons.chains.words)]
+    with torch.inference_mode():
+        prototypes = Prototypes.fit(map(speech, chosen), *network.output.weight.shape)
+    return Neural(to_onnx(network, utterances[0].shape[1]), prototypes)
+
+
 def to_onnx(network: Network, dim: int) -> bytes:
     """For any number of utterances of any one length, so that scoring needs no torch."""
-    axes = {"features": {0: "batch", 1: "frames"}, "log_posteriors": {0: "batch", 1: "steps"}}
+    outputs = ["log_posteriors", "hidden"]
+    axes = {"features": {0: "batch", 1: "frames"}, **{name: {0: "batch", 1: "steps"} for name in outputs}}
     file = io.BytesIO()
     with warnings.catch_warnings():
         # The tracing exporter is deprecated, but the newer one takes longer than a small network's training.
@@ -69,7 +89,7 @@ def to_onnx(network: Network, dim: int) -> bytes:
             (torch.zeros(2, 24, dim),),
             file,  # type: ignore[arg-type]
             input_names=["features"],
-            output_names=["log_posteriors"],
+            output_names=outputs,
             dynamic_axes=axes,
             dynamo=False,
         )

@@ -7,15 +7,21 @@ import numpy as np
 
 from wordfuse.arrays import Array
 from wordfuse.errors import InputError
+from wordfuse.models.prototypes import Prototypes
 
 
 class Neural:
-    def __init__(self, onnx: bytes) -> None:
-        self.onnx = onnx
+    def __init__(self, onnx: bytes, prototypes: Prototypes) -> None:
+        self.onnx, self.prototypes = onnx, prototypes
 
     def log_likelihoods(self, frames: Array) -> Array:
         """(frames / stride, states) log posteriors. Every word is equally likely beforehand, so they serve."""
-        return np.ascontiguousarray(self._session.run(None, {"features": frames[None]})[0][0])
+        return self.outputs(frames)[0]
+
+    def outputs(self, frames: Array) -> tuple[Array, Array]:
+        """The log posteriors, and the (frames / stride, width) last hidden layer."""
+        log_posteriors, hidden = self._session.run(None, {"features": frames[None]})
+        return np.ascontiguousarray(log_posteriors[0]), hidden[0]
 
     @cached_property
     def _session(self) -> Any:

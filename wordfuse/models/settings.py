@@ -1,9 +1,13 @@
+from typing import Literal
+
 from pydantic import Field
 
 from wordfuse.settings import Settings
 
 
 class HmmSettings(Settings):
+    units: Literal["words", "monophones", "triphones"] = "words"
+    least_recordings: int = Field(default=20, ge=1)
     states_per_phone: int = Field(default=6, ge=1, le=10)
     frames_per_state: float = Field(default=2.0, ge=1, le=100)
     silence_states: int = Field(default=1, ge=0, le=5)

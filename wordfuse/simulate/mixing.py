@@ -1,7 +1,7 @@
 """Adding noise to speech at a given signal-to-noise ratio."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +15,7 @@ ACTIVE_RANGE_DB = 30  # frames this near the loudest one are speech
 FAINTEST_NOISE = 8 / FULL_SCALE  # RMS; rounding a fainter noise to 16 bits would change the SNR
 GAP_DB = 40  # an excerpt this far under its noise's mean power is a gap in the recording
 DRAWS = 100
+MIXING_COLUMNS = "utt", "noise", "offset", "gain", "scale", "snr"
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,9 @@ class Mixture:
     gain: float
     scale: float
 
+    def described(self, rate: int) -> tuple[str, str, str]:
+        return f"{self.offset / rate:.6f}", f"{self.gain:.7g}", f"{self.scale:.7g}"
+
 
 def mean_square(samples: Array) -> float:
     return float(np.square(samples).mean(dtype=float))
@@ -43,34 +47,39 @@ def mean_square(samples: Array) -> float:
 def active_power(speech: Array, rate: int) -> float:
     """The mean square of the 20 ms frames within 30 dB of the loudest, so that silence does not count."""
     starts = np.arange(0, len(speech), round(FRAME_SECONDS * rate))
-    energies = np.add.reduceat(np.square(speech, dtype=float), starts)
+    energies = np.add.reduceat(np.square(speech, dtype=float), starts).reshape(len(starts), -1).mean(axis=1)
     active = energies >= energies.max() * 10 ** (-ACTIVE_RANGE_DB / 10)
     return float(energies[active].sum() / np.diff(starts, append=len(speech))[active].sum())
 
 
 def mix(id_: str, speech: Array, rate: int, noise: Noise, snr: float, measure: SpeechPower, seed: int) -> Mixture:
     """The excerpt follows from the utterance's id, the noise's name and the seed; every SNR gets the same one."""
+    offset, samples = excerpt(noise, len(speech), f"{seed} {noise.name} {id_}")
+    return replace(add(speech, rate, samples, snr, measure), offset=noise.first + offset)
+
+
+def add(speech: Array, rate: int, noise: Array, snr: float, measure: SpeechPower) -> Mixture:
+    """Both are (samples,) or (samples, microphones)."""
     if is_silent(speech):  # no noise has an SNR against it
         return Mixture(speech, 0, 0.0, 1.0)
-    offset, excerpt, noise_power = _excerpt(noise, len(speech), f"{seed} {noise.name} {id_}")
     wanted = (active_power(speech, rate) if measure == "active" else mean_square(speech)) * 10 ** (-snr / 10)
-    gain = (wanted / noise_power) ** 0.5
-    samples = speech + np.float32(gain) * excerpt
+    gain = (wanted / mean_square(noise)) ** 0.5
+    samples = speech + np.float32(gain) * noise
     scale = min(max(FAINTEST_NOISE / wanted**0.5, 1.0), LOUDEST / float(np.abs(samples).max()))
-    return Mixture(samples * np.float32(scale), noise.first + offset, gain, scale)
+    return Mixture(samples * np.float32(scale), 0, gain, scale)
 
 
-def _excerpt(noise: Noise, length: int, key: str) -> tuple[int, Array, float]:
-    """A noise that is shorter than the speech is looped."""
+def excerpt(noise: Noise, length: int, key: str) -> tuple[int, Array]:
+    """Its offset and its samples. A noise that is shorter than the speech is looped."""
     spare = len(noise.samples) - length
     for draw in range(DRAWS):
         number = int.from_bytes(hashlib.sha256(f"{key} {draw}".encode()).digest()[:8])
         if spare >= 0:
             offset = number % (spare + 1)
-            excerpt = noise.samples[offset : offset + length]
+            samples = noise.samples[offset : offset + length]
         else:
             offset = number % len(noise.samples)
-            excerpt = np.resize(np.roll(noise.samples, -offset), length)
-        if (power := mean_square(excerpt)) > noise.power * 10 ** (-GAP_DB / 10):
-            return offset, excerpt, power
+            samples = np.resize(np.roll(noise.samples, -offset), length)
+        if mean_square(samples) > noise.power * 10 ** (-GAP_DB / 10):
+            return offset, samples
     raise InputError(f"the noise {noise.name} is silent nearly throughout. Cut the silence out of it.")

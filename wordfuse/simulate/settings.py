@@ -5,6 +5,7 @@ from pydantic import Field
 from wordfuse.settings import Name, Settings, Several
 
 MAX_NOISE_SECONDS = 3600.0
+SIMULATED_MICROPHONES = 4
 
 Snr = Annotated[float, Field(ge=-30, le=60)]
 SpeechPower = Literal["active", "utterance"]
@@ -28,3 +29,10 @@ class NoiseSettings(Settings):
     speech_power: SpeechPower = "active"
     seed: int = Field(default=0, ge=0)
     url: str = "http://spib.linse.ufsc.br/data/noise"
+
+
+class RoomSettings(Settings):
+    simulate: bool = False
+    size: Several[Annotated[float, Field(ge=1.5, le=100)]] = Field(default=(6, 5, 2.8), min_length=3, max_length=3)
+    t60: float = Field(default=0.4, ge=0.05, le=3)
+    sensor_db: float = Field(default=-20, ge=-120, le=20)

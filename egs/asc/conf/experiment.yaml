@@ -4,4 +4,4 @@ corpus:
   lexicon: lexicon.txt  # the publisher's IPA table (CC BY 4.0), split into phones
 noise:
   speech_power: utterance  # as Kaldi's wav-reverberate measures it, so that figures compare
-systems: [audio]
+systems: [audio, audio_robust]

@@ -7,7 +7,7 @@ noise:  # the corpus has no waveforms to add it to
   dev: []
 lips:
   framing: mouth
-systems: [audio, lips, av, av_fixed]
+systems: [audio, lips, av, av_fixed, audio_robust, lips_robust, av_robust]
 system:
   audio:
     transform:

@@ -6,6 +6,7 @@ from pathlib import Path
 from wordfuse.corpus.archive import ArchiveWriter
 from wordfuse.corpus.audio import is_silent, read_speech
 from wordfuse.corpus.datadir import read_data_dir, write_data_dir
+from wordfuse.corpus.utterance import UNKNOWN
 from wordfuse.errors import InputError, describe, fault_list, some
 from wordfuse.experiment.output import Output
 from wordfuse.features.description import Description
@@ -34,7 +35,7 @@ def run(out: Output, data: Path, description: Description) -> None:
     if faults:
         headline = f"{len(faults):,} of {len(utterances):,} recordings in {data} cannot be used"
         raise fault_list(headline, faults, "Repair them, or take them out of the data dir.")
-    if lacking := [utterance.id for utterance in utterances if utterance.id not in archive.locations]:
+    if lacking := [u.id for u in utterances if u.id not in archive.locations and u.word != UNKNOWN]:
         out.note(f"silent or shorter than one frame, so counted as errors for the audio: {some(lacking)}")
     done = (replace(u, video=None, fold=0, features=archive.locations.get(u.id)) for u in utterances)
     write_data_dir(out.folder, done, out.published)

@@ -1,21 +1,31 @@
 """Stage 7: every utterance's log likelihood of every word."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
+from wordfuse.arrays import Array
 from wordfuse.corpus.archive import read_features
 from wordfuse.corpus.datadir import read_data_dir
 from wordfuse.decisions.scores import ScoreTable
 from wordfuse.errors import InputError
 from wordfuse.experiment.output import Output
 from wordfuse.features.description import read_description
-from wordfuse.models.model import Model
+from wordfuse.models.model import Decoded, Model
 
 
-def run(out: Output, data: Path, model: Path, ids: Sequence[str] | None = None) -> None:
-    """An utterance without features keeps its row, with no word scored."""
+def run(
+    out: Output,
+    data: Path,
+    model: Path,
+    ids: Sequence[str] | None = None,
+    made_up: Mapping[str, Sequence[str]] | None = None,
+) -> None:
+    """An utterance without features keeps its row, with no word scored.
+
+    `made_up` adds rows for words that do not exist: one utterance backwards, or the halves of two.
+    """
     loaded, description = Model.load(model), read_description(data)
     if "supplied" not in (description.kind, loaded.features.kind) and description != loaded.features:
         raise InputError(
@@ -23,12 +33,24 @@ def run(out: Output, data: Path, model: Path, ids: Sequence[str] | None = None) 
             "model.json. Decode the data dir that they were made from instead."
         )
     chosen = set(ids or ())
-    utterances = [utterance for utterance in read_data_dir(data) if ids is None or utterance.id in chosen]
-    scores = np.full((len(utterances), len(loaded.hmm.words)), -np.inf)
-    frames = np.zeros(len(utterances), int)
-    for row, utterance in enumerate(utterances):
-        if utterance.features:
-            loglikes = loaded.log_likelihoods(read_features(utterance.features))
-            scores[row], frames[row] = loaded.hmm.search(loglikes), len(loglikes)
-    ScoreTable(tuple(u.id for u in utterances), loaded.hmm.words, scores, {"frames": frames}).save(out.folder)
-    print(f"{len(utterances)} utterances; no word could score {np.isinf(scores.max(axis=1)).sum()} of them")
+    stored = {u.id: u.features for u in read_data_dir(data) if ids is None or u.id in chosen}
+
+    def frames(id_: str) -> Array | None:
+        return read_features(location) if (location := stored[id_]) else None
+
+    rows = {id_: loaded.decode(frames(id_)) for id_ in stored}
+    for id_, sources in (made_up or {}).items():
+        rows[id_] = loaded.decode(_made_up([(frames(source), rows[source]) for source in sources]))
+    table = ScoreTable.of(loaded.hmm.words, rows)
+    table.save(out.folder)
+    print(f"{len(rows)} utterances; no word could score {np.sum(~table.scored)} of them")
+
+
+def _made_up(sources: Sequence[tuple[Array | None, Decoded]]) -> Array | None:
+    halves = []
+    for frames, (_, evidence) in sources:
+        if frames is None or not evidence["end"]:
+            return None
+        halves.append(np.split(frames, [round(len(frames) * (evidence["start"] + evidence["end"]) / 2)]))
+    joined = np.concatenate([halves[0][0], halves[-1][1]])
+    return None if not len(joined) else joined if len(sources) > 1 else joined[::-1].copy()

@@ -1,10 +1,11 @@
-"""Stage 8: a fused score table, with each utterance's weight."""
+"""Stage 8: a fused score table, with each stream's weight for each utterance."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
-from wordfuse.decisions.fusion import Fusion, Streams
+from wordfuse.decisions.fusion import Fusion
 from wordfuse.decisions.scores import ScoreTable
+from wordfuse.decisions.streams import Streams
 from wordfuse.experiment.output import Output
 
 

@@ -1,14 +1,12 @@
 """Stage 2: a data dir with one noise added at one SNR."""
 
-from dataclasses import replace
 from pathlib import Path
 
-from wordfuse.corpus.audio import read_speech, wav_path, write_wav
+from wordfuse.corpus.audio import read_speech, stored_as
 from wordfuse.corpus.datadir import read_data_dir, write_data_dir
-from wordfuse.corpus.utterance import Clip
 from wordfuse.errors import InputError
 from wordfuse.experiment.output import Output
-from wordfuse.simulate.mixing import mix
+from wordfuse.simulate.mixing import MIXING_COLUMNS, mix
 from wordfuse.simulate.noise import load_noise
 from wordfuse.simulate.settings import SpeechPower, Stretch
 from wordfuse.textfiles import write_tsv
@@ -32,11 +30,7 @@ def run(
         if not utterance.audio:
             raise InputError(f"{data} has no wav.scp, and noise can only be added to audio.")
         mixture = mix(utterance.id, read_speech(utterance.audio, rate), rate, noise, snr, measure, seed)
-        file = wav_path(out.folder, utterance.id)
-        write_wav(file, mixture.samples, rate)
-        duration = len(mixture.samples) / rate
-        mixed.append(replace(utterance, audio=Clip(str(file)), video=None, features=None, fold=0, duration=duration))
-        offset, gain, scale = f"{mixture.offset / rate:.6f}", f"{mixture.gain:.7g}", f"{mixture.scale:.7g}"
-        rows.append((utterance.id, name, offset, gain, scale, f"{snr:g}"))
+        mixed.append(stored_as(utterance, mixture.samples, rate, out.folder))
+        rows.append((utterance.id, name, *mixture.described(rate), f"{snr:g}"))
     write_data_dir(out.folder, mixed, out.published)
-    write_tsv(out.folder / "mixing.tsv", ["utt", "noise", "offset", "gain", "scale", "snr"], rows)
+    write_tsv(out.folder / "mixing.tsv", MIXING_COLUMNS, rows)

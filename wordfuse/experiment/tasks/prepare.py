@@ -2,38 +2,47 @@
 
 import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from wordfuse.corpus.corrections import Corrections
 from wordfuse.corpus.datadir import write_data_dir
 from wordfuse.corpus.importer import Importer
-from wordfuse.corpus.intake import take_in
-from wordfuse.corpus.settings import MAX_WORDS, FoldSettings
+from wordfuse.corpus.intake import Intake, take_in
+from wordfuse.corpus.microphones import split_channels
+from wordfuse.corpus.settings import MAX_WORDS, CorpusSettings, FoldSettings
 from wordfuse.corpus.splits import assign_folds, main_splits
-from wordfuse.corpus.utterance import Fault, Utterance
+from wordfuse.corpus.utterance import UNKNOWN, Fault, Utterance
 from wordfuse.errors import InputError, counted, fault_list, some
 from wordfuse.experiment.output import Output
-from wordfuse.textfiles import read_text, write_keyed, write_text
+from wordfuse.textfiles import read_text, token, write_keyed, write_text
 
 FAULTS_FILE = Path("data/faults.txt")
 
 
-def run(out: Output, importer: Path, corpus: Path, rate: int, folds: FoldSettings, corrections: str) -> None:
+def run(
+    out: Output, importer: Path, corpus: Path, settings: CorpusSettings, folds: FoldSettings, corrections: str
+) -> None:
     loaded = Importer.load(importer)
     found = loaded.utterances(corpus, out.folder)
     if not any(isinstance(item, Utterance) for item in found):
         example = "".join(f" For one, {item.cause}." for item in found[:1] if isinstance(item, Fault))
         raise InputError(f"{corpus} has no recordings that local/{importer.name} knows.{example} {loaded.source}")
     fixes = Corrections.read(Path(corrections)) if corrections else Corrections()
-    kept = fixes.apply(found)
+    corrected, unwanted = fixes.apply(found), set(map(token, settings.leave_out))
+    kept = [item for item in corrected if not (isinstance(item, Utterance) and item.word in unwanted)]
+    vocabulary = set(map(token, settings.vocabulary))
+    kept = [_as_intruder(item, vocabulary) if isinstance(item, Utterance) else item for item in kept]
     if (words := len({item.word for item in kept if isinstance(item, Utterance)})) > MAX_WORDS:
         raise InputError(f"the corpus has {words:,} different words, and the limit is {MAX_WORDS:,}.")
 
-    intake = take_in(kept, rate, out.folder)
+    intake = take_in(
+        list(split_channels(kept, 2 if settings.stereo == "microphones" else 3)), settings.rate, out.folder
+    )
     if intake.faults:
         raise _all_faults(intake.faults, len(kept), corrections)
-    if len({utterance.word for utterance in intake.utterances}) < 2:
-        raise InputError(f"{corpus} has fewer than two different words, so there is nothing to tell apart.")
+    if len(recorded := {utterance.word for utterance in intake.utterances} - {UNKNOWN}) < 2:
+        raise InputError(f"{corpus} has fewer than two different words to learn, so there is nothing to tell apart.")
     utterances = assign_folds(intake.utterances, folds)
     write_data_dir(out.folder, utterances, out.published)
     write_keyed(out.folder / "utt2hash", intake.digests)
@@ -41,10 +50,38 @@ def run(out: Output, importer: Path, corpus: Path, rate: int, folds: FoldSetting
         write_text(out.folder / "label", loaded.label + "\n")
 
     _describe(out, utterances, loaded.label)
-    if len(kept) < len(found):
-        out.note(f"corrections leave out {len(found) - len(kept):,} of {len(found):,} recordings")
+    if unrecorded := sorted(vocabulary - recorded):
+        out.note(
+            f"corpus.vocabulary names {some(unrecorded)} without recordings: only phone models can recognise those"
+        )
+    if intake.heard:
+        _write_microphones(out, intake)
+    if len(corrected) < len(found):
+        out.note(f"corrections leave out {len(found) - len(corrected):,} of {len(found):,} recordings")
+    if len(kept) < len(corrected):
+        out.note(f"corpus.leave_out leaves out {len(corrected) - len(kept):,} recordings")
     if unknown := sorted({*fixes.excluded, *fixes.words} - {item.id for item in found}):
         out.note(f"corrections name recordings that the corpus does not have: {some(unknown)}")
+
+
+def _as_intruder(utterance: Utterance, vocabulary: set[str]) -> Utterance:
+    known = utterance.word in vocabulary if vocabulary else utterance.word.casefold() != UNKNOWN
+    return utterance if known or not utterance.word else replace(utterance, word=UNKNOWN)
+
+
+def _write_microphones(out: Output, intake: Intake) -> None:
+    by_microphone = list(zip(*intake.heard.values(), strict=True))
+    numbers = range(1, len(by_microphone) + 1)
+    flags = {id_: " ".join(str(int(k not in absent)) for k in numbers) for id_, absent in intake.absent.items()}
+    write_keyed(out.folder / "utt2mics", flags)
+    out.note(f"{len(numbers)} microphones")
+    for number, utterances in zip(numbers, by_microphone, strict=True):
+        write_data_dir(out.folder / f"mic{number}", utterances, out.published)
+        if lost := [id_ for id_, absent in intake.absent.items() if number in absent]:
+            out.note(
+                f"mic{number} is missing or silent in {counted(len(lost), 'utterance')}: {some(lost, 3)}. They are "
+                "errors for it, and fusions use the others."
+            )
 
 
 def _all_faults(faults: Sequence[Fault], total: int, corrections: str) -> InputError:
@@ -58,14 +95,16 @@ def _all_faults(faults: Sequence[Fault], total: int, corrections: str) -> InputE
 
 
 def _describe(out: Output, utterances: Sequence[Utterance], label: str) -> None:
-    speakers, words = {u.speaker for u in utterances}, {u.word for u in utterances}
+    speakers, words = {u.speaker for u in utterances}, {u.word for u in utterances} - {UNKNOWN}
     folds = main_splits(utterances)[:-1]
     out.note(
         f"{len(utterances):,} recordings of {len(words):,} words by {counted(len(speakers), 'speaker')}, "
         f"in {counted(len(folds), 'fold')}{f' ({label})' if label else ''}"
     )
+    if intruders := sum(utterance.word == UNKNOWN for utterance in utterances):
+        out.note(f"{intruders:,} of them are intruders, which are tested in stage 9 and never trained on")
     if any(fold.shares_speakers for fold in folds):
         out.note("the same speakers are trained and tested on, so all results are speaker-dependent")
     for fold in folds:
-        if untrained := sorted({u.word for u in fold.test} - {u.word for u in fold.train}):
+        if untrained := sorted({u.word for u in fold.test} - {u.word for u in fold.train} - {UNKNOWN}):
             out.note(f"{fold.name} has no training data for {some(untrained)}: those tests count as errors")

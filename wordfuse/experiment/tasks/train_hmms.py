@@ -1,17 +1,19 @@
-"""Stage 5: fit a transform and train whole-word HMMs."""
+"""Stage 5: fit a transform and train HMMs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from wordfuse.arrays import Array
 from wordfuse.corpus.archive import ArchiveWriter, Features
 from wordfuse.corpus.datadir import read_data_dir
+from wordfuse.corpus.utterance import UNKNOWN
 from wordfuse.errors import InputError, some
 from wordfuse.experiment.output import Output
 from wordfuse.features.description import read_description
 from wordfuse.features.settings import TransformSettings
 from wordfuse.features.transform import fit_transform
 from wordfuse.models.model import Model
+from wordfuse.models.phones import Lexicon
 from wordfuse.models.settings import HmmSettings
 from wordfuse.models.training import train
 from wordfuse.textfiles import write_keyed, write_tsv
@@ -22,11 +24,11 @@ def run(
     data: Path,
     transform: TransformSettings,
     hmm: HmmSettings,
-    phones: Mapping[str, int],
+    lexicon: Lexicon,
     ids: Sequence[str] | None = None,
 ) -> None:
     chosen = set(ids or ())
-    utterances = [utterance for utterance in read_data_dir(data) if ids is None or utterance.id in chosen]
+    utterances = [u for u in read_data_dir(data) if (ids is None or u.id in chosen) and u.word != UNKNOWN]
     usable = [utterance for utterance in utterances if utterance.features and utterance.word]
     if not usable:
         raise InputError(
@@ -41,11 +43,12 @@ def run(
     by_word: dict[str, list[str]] = {word: [] for word in sorted({utterance.word for utterance in usable})}
     for utterance in usable:
         by_word[utterance.word].append(utterance.id)
-    training = train({word: [frames[id_] for id_ in own] for word, own in by_word.items()}, phones, hmm)
+    examples = {word: [frames[id_] for id_ in own] for word, own in by_word.items()}
+    training = train(examples, lexicon, hmm, transform.codewords)
     Model(description, stored[usable[0].id].shape[1], fitted, training.hmm).save(out.folder)
-    rows = [(number, p.gaussians, f"{p.log_likelihood:.4f}") for number, p in enumerate(training.passes, 1)]
-    write_tsv(out.folder / "passes.tsv", ["pass", "gaussians", "log_likelihood_per_frame"], rows)
-    print(*(f"pass {row[0]}: {row[1]} Gaussians a state, log likelihood {row[2]} a frame" for row in rows), sep="\n")
+    rows = [(number, p.states, p.gaussians, f"{p.log_likelihood:.4f}") for number, p in enumerate(training.passes, 1)]
+    write_tsv(out.folder / "passes.tsv", ["pass", "states", "gaussians", "log_likelihood_per_frame"], rows)
+    print(*(f"pass {row[0]}: {row[1]} states, log likelihood {row[3]} a frame" for row in rows), sep="\n")
 
     alignments: dict[str, Array] = {}
     for word, own in by_word.items():
@@ -65,5 +68,7 @@ def run(
         out.note(
             f"{id_} is shorter than its word's chain in {out.final.name}: not trained on, and an error when tested"
         )
-    if lost := sorted({utterance.word for utterance in utterances} - set(by_word)):
+    if unheard := sorted(set(lexicon) - set(training.hmm.words) - {utterance.word for utterance in utterances}):
+        out.note(f"{out.final.name} cannot recognise {some(unheard)}: no training word has one of their phones")
+    if lost := sorted({utterance.word for utterance in utterances} - set(training.hmm.words)):
         out.note(f"{out.final} has no usable training data for {some(lost)}: tests of those words count as errors")

@@ -19,8 +19,7 @@ from wordfuse.features.settings import AugmentSettings
 from wordfuse.models.hmm import Hmm
 from wordfuse.models.lessons import Example, Lessons, progress_along
 from wordfuse.models.model import Model
-from wordfuse.models.network_training import to_onnx, train_network
-from wordfuse.models.neural import Neural
+from wordfuse.models.network_training import as_emissions, train_network
 from wordfuse.models.settings import NetworkSettings
 from wordfuse.simulate.noise import load_noise
 from wordfuse.simulate.settings import Stretch
@@ -67,7 +66,7 @@ def run(
         losses.append((step, f"{loss:.4f}"))
 
     trained = train_network(description.kind, dim, lessons, augmenter, network, report)
-    Model(description, dim, None, Hmm(lessons.chains, Neural(to_onnx(trained, dim)))).save(out.folder)
+    Model(description, dim, None, Hmm(lessons.chains, as_emissions(trained, lessons, clean))).save(out.folder)
     write_tsv(out.folder / "loss.tsv", ["step", "loss_per_frame"], losses)
 
 

@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import expit
+
+from wordfuse.decisions.rejection import HeldOut, Rejector, threshold_at
+from wordfuse.decisions.scores import ScoreTable
+from wordfuse.decisions.settings import RejectionSettings
+from wordfuse.decisions.verdicts import Verdicts
+from wordfuse.evaluation.detection import Detection
+
+
+@given(st.lists(st.integers(-5, 5), min_size=1, max_size=60), st.integers(0, 99))
+def test_the_threshold_is_the_lowest_that_keeps_to_the_rate(scores, percent):
+    scores = np.array(scores, float)
+    threshold = threshold_at(scores, percent / 100)
+    assert 100 * np.sum(scores > threshold) <= percent * len(scores) < 100 * np.sum(scores >= threshold)
+
+
+def held_out(seed, count=8000):
+    """Half are commands, whose fit is N(1, 1); an intruder's is N(-1, 1), and in noise N(-2, 1) if `seed` is odd."""
+    rng = np.random.default_rng(seed)
+    right, noisy = rng.random((2, count)) < 0.5
+    fit = rng.normal(np.where(right, 1, -1 - seed % 2 * noisy))
+    evidence = {"fit": fit, "agreement": rng.random(count)}
+    table = ScoreTable(tuple(map(str, range(count))), ("a", "b"), np.tile([0.0, -1], (count, 1)), evidence)
+    return HeldOut(table, right, np.where(right, "command", "left out"), noisy)
+
+
+def test_the_confidence_is_the_posterior_at_the_stated_share_of_intruders(tmp_path):
+    Rejector.fit("confidence", held_out(0), RejectionSettings(intruders=20)).save(tmp_path)
+    table = held_out(2).table
+    expected = expit(2 * table.evidence["fit"] + np.log(80 / 20))
+    assert np.abs(Rejector.load(tmp_path).scores(table) - expected).mean() < 0.015
+
+
+def test_the_false_alarm_rate_holds_in_the_worse_of_quiet_and_noise():
+    rejector, tested = Rejector.fit("confidence", held_out(1), RejectionSettings(false_alarm=10)), held_out(3)
+    accepted = rejector.scores(tested.table) > rejector.threshold
+    assert accepted[~tested.right & ~tested.noisy].mean() == pytest.approx(0.1, abs=0.02)
+    assert accepted[~tested.right & tested.noisy].mean() < 0.03
+
+
+def test_what_no_word_scores_is_rejected():
+    rejector = Rejector.fit("confidence", held_out(0, 200), RejectionSettings(false_alarm=100))
+    table = ScoreTable(("u",), ("a", "b"), np.full((1, 2), -np.inf), {"fit": np.zeros(1), "agreement": np.zeros(1)})
+    assert rejector.scores(table) == 0 <= rejector.threshold
+
+
+def test_rates_and_calibration_of_a_worked_example():
+    scores = np.array([0.95, 0.95, 0.95, 0.15, 0.15])
+    verdicts = Verdicts(tuple("vwxyz"), tuple("aabaa"), scores, scores > 0.5)
+    detection = Detection.of(verdicts, {"v": "a", "w": "<unk>", "x": "a", "y": "a", "z": "<unk>"})
+    assert detection.accepted() == (50, 100, 50)
+    assert (detection.at(49), detection.at(50)) == (0, 50)
+    # At 40% intruders all weigh alike: a third of the high bin is right, and half of the low one.
+    assert detection.calibration_error(40) == pytest.approx(0.6 * (0.95 - 1 / 3) + 0.4 * (0.5 - 0.15))

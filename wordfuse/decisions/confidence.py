@@ -1,0 +1,54 @@
+"""The probability that a recogniser's answer is right: logistic regression on the evidence in its score table."""
+
+import numpy as np
+
+from wordfuse.arrays import Array
+from wordfuse.decisions.fusion import Parameters
+from wordfuse.decisions.scores import ScoreTable
+
+# More of any of these never makes an answer less likely to be right.
+EVIDENCE = ("fit", "weakest_state", "unexplained", "over_silence", "likeness", "least_likeness", "agreement")
+WIDEST_MARGIN = 1e4
+# Held-out words are few, so on standardised evidence the weights are held near an equal share of this total.
+PRIOR_TOTAL, PRIOR_STRENGTH = 4.0, 1e-3
+
+
+def fit(held_out: ScoreTable, right: Array, weights: Array) -> Parameters:
+    """`weights` say how much each row counts, and sum to 1."""
+    from scipy.optimize import minimize  # slow to import, and applying the weights does without it
+
+    columns = [name for name in EVIDENCE if name in held_out.evidence]
+    inputs = _inputs(held_out, columns)
+    centre = weights @ inputs
+    spread = np.sqrt(weights @ np.square(inputs - centre)) + 1e-3
+    standard = np.column_stack([(inputs - centre) / spread, np.ones(len(inputs))])
+    prior = np.append(np.full(inputs.shape[1], PRIOR_TOTAL / inputs.shape[1]), 0)
+
+    def cost(slopes: Array) -> tuple[float, Array]:
+        odds, away = standard @ slopes, slopes - prior
+        surprise = weights @ (np.logaddexp(0, odds) - right * odds)
+        gradient = (weights * (_sigmoid(odds) - right)) @ standard
+        return surprise + PRIOR_STRENGTH * (away @ away) / 2, gradient + PRIOR_STRENGTH * away
+
+    bounds = [*[(0, None)] * inputs.shape[1], (None, None)]
+    slopes = minimize(cost, prior, jac=True, method="L-BFGS-B", bounds=bounds).x
+    raw = slopes[:-1] / spread
+    return {"columns": np.array(columns, str), "slopes": raw, "bias": slopes[-1] - raw @ centre}
+
+
+def confidence(parameters: Parameters, table: ScoreTable) -> Array:
+    return _sigmoid(_inputs(table, parameters["columns"].tolist()) @ parameters["slopes"] + parameters["bias"])
+
+
+def _inputs(table: ScoreTable, columns: list[str]) -> Array:
+    """The best word's margin over the next, per frame of speech, and then `columns`."""
+    evidence = table.evidence
+    second, best = np.sort(np.pad(table.scores, ((0, 0), (1, 0)), constant_values=-np.inf), axis=1)[:, -2:].T
+    margin = np.minimum(np.where(table.scored, best, 0) - second, WIDEST_MARGIN)
+    if "frames" in evidence:
+        margin = margin / np.maximum(evidence["frames"] * (evidence["end"] - evidence["start"]), 1)
+    return np.column_stack([np.log1p(margin), *(evidence[name] for name in columns)])
+
+
+def _sigmoid(x: Array) -> Array:
+    return np.exp(-np.logaddexp(0, -x))

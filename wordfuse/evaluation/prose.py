@@ -1,0 +1,25 @@
+"""Pieces of Markdown."""
+
+import re
+from collections.abc import Sequence
+
+Rows = Sequence[Sequence[str]]
+
+
+def markdown_table(rows: Rows, names: int = 1) -> str:
+    """Markdown that also lines up on a terminal. The first `names` columns are set flush left."""
+    widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
+    rule = ["-" * width if index < names else "-" * (width - 1) + ":" for index, width in enumerate(widths)]
+    lines = []
+    for row in rows[0], rule, *rows[1:]:
+        cells = (
+            f"{cell:{'<' if i < names else '>'}{width}}"
+            for i, (cell, width) in enumerate(zip(row, widths, strict=True))
+        )
+        lines.append(f"| {' | '.join(cells)} |")
+    return "\n".join(lines)
+
+
+def plain(text: str) -> str:
+    """Users' words and file names stay text."""
+    return re.sub(r"[\\`*\[\]<>|&$~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)

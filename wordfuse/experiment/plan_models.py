@@ -1,0 +1,175 @@
+"""What stages 5 to 9 ask for: models, score tables, fusions and thresholds, with the data that they need."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from wordfuse.corpus.lexicon import read_lexicon
+from wordfuse.corpus.splits import Split, dev_splits, made_up_words, main_splits, oov_splits
+from wordfuse.decisions.fusion import learns
+from wordfuse.digests import digest
+from wordfuse.errors import InputError
+from wordfuse.experiment.conditions import CLEAN, Condition, Speechless, learning_conditions, noise_alone, stretch
+from wordfuse.experiment.job import Job
+from wordfuse.experiment.needs import learned_noises, rejection_noises
+from wordfuse.experiment.plan_data import DataPlan
+from wordfuse.experiment.settings import Experiment, FusedSystem, HmmSystem, NetworkSystem
+from wordfuse.experiment.sources import module_file
+from wordfuse.experiment.systems import Channel, find_system, streams_of
+from wordfuse.features.settings import VISUAL
+from wordfuse.textfiles import token
+
+OOV_EPOCHS = 0.5  # of a network's, where it is trained only to choose a threshold
+
+
+class ModelPlan:
+    """Each method returns the job that makes a thing, and the same job when asked again. Splits go by name."""
+
+    def __init__(self, experiment: Experiment, data: DataPlan) -> None:
+        self.experiment, self.data = experiment, data
+        self.main_splits = main_splits(data.utterances)
+        self._splits = {split.name: split for split in self.main_splits}
+        self.model, self.scores, self.rejector = cache(self._model), cache(self._scores), cache(self._rejector)
+        self._lexicon = cache(self._read_lexicon)
+
+    def streams(self, system: FusedSystem) -> list[str]:
+        return streams_of(system, len(self.data.microphones))
+
+    def audible(self, conditions: list[Condition]) -> list[Condition]:
+        return conditions if self.data.has_waveforms else [CLEAN]
+
+    def verdicts(self, split: str, name: str, method: str, condition: Condition | Speechless) -> Job:
+        rejector, scores = self.rejector(split, name, method), self.scores(split, name, condition)
+        arguments = {"rejector": rejector.folder, "scores": scores.folder}
+        return Job(9, f"{rejector.name}/{condition.name}", "reject", arguments, (rejector, scores))
+
+    def _read_lexicon(self, everything: bool) -> Mapping[str, Sequence[str]]:
+        corpus, recorded = self.experiment.corpus, {utterance.word for utterance in self.data.utterances}
+        if not corpus.lexicon:
+            return {}
+        named = set(map(token, corpus.vocabulary)) if everything else set()
+        lexicon = read_lexicon(Path(corpus.lexicon), recorded | named, everything and not named)
+        unwanted = set(map(token, corpus.leave_out))
+        return {word: phones for word, phones in lexicon.items() if word not in unwanted}
+
+    def _held_out(self, split: str, turns: list[Split]) -> list[Split]:
+        if not (turns := [turn for turn in turns if turn.train]):
+            raise InputError(f"{split} trains on too few recordings to hold any out. Record more.")
+        self._splits |= {turn.name: turn for turn in turns}
+        return turns
+
+    def _model(self, split: str, name: str) -> Job:
+        system = self.experiment.system[name]
+        if isinstance(system, HmmSystem):
+            return self._hmms(split, name, system)
+        if isinstance(system, NetworkSystem):
+            return self._network(split, name, system)
+        # A fusion is not fitted again for choosing its threshold.
+        return self.model(split.partition(".")[0], name) if "." in split else self._fusion(split, name, system)
+
+    def _hmms(self, split: str, name: str, system: HmmSystem) -> Job:
+        train, kind, by_phones = self._splits[split].train, system.features, system.hmm.units != "words"
+        features, lexicon = self.data.training_features(kind, CLEAN), self._lexicon(by_phones)
+        words = lexicon.keys() - self._splits[split].left_out if by_phones else {u.word for u in train}
+        lexicon = {word: phones for word, phones in lexicon.items() if word in words}
+        arguments = {"data": features[0].folder, "transform": system.transform, "hmm": system.hmm, "lexicon": lexicon}
+        read = digest([self.data.digest(train, kind), [utterance.word for utterance in train]])
+        ids = {"ids": self.data.training_ids(kind, train)}
+        return Job(5, f"exp/{split}/{name}", "train_hmms", arguments, features, ids, utterances=read)
+
+    def _network(self, split: str, name: str, system: NetworkSystem) -> Job:
+        """It reads the utterances that its aligner read, so that job's key covers them."""
+        settings, kind = self.experiment.noise, system.features
+        aligner, features = self.model(split, system.aligner), self.data.training_features(kind, CLEAN)
+        names = learned_noises(self.experiment, name) if self.data.has_waveforms else []
+        # Noise is added to log mel energies as they are drawn; other features need noisy copies made beforehand.
+        noises = {noise: self.data.noise(noise) for noise in names if kind == "fbank"}
+        noisy = learning_conditions(settings, "train")[1:] if names and kind != "fbank" else []
+        copies = [self.data.training_features(kind, condition)[0] for condition in noisy]
+        # An epoch hears each utterance once, through any of its microphones.
+        epochs = system.network.epochs * (OOV_EPOCHS if ".oov" in split else 1) / self.data.copies(kind)
+        arguments = {
+            "data": features[0].folder,
+            "aligner": aligner.folder,
+            "network": system.network.model_copy(update={"epochs": math.ceil(epochs)}),
+            "augment": system.augment,
+            "noises": {noise: stretch(settings, noise, for_tests=False) for noise in noises},
+            "copies": [copy.folder for copy in copies],
+        }
+        return Job(
+            6,
+            f"exp/{split}/{name}",
+            "train_network",
+            arguments,
+            (aligner, *features, *copies, *(job for noise in noises.values() for job in noise.download)),
+            unstamped={"noise_files": {noise: source.path for noise, source in noises.items()}},
+            contents=digest([source.digest for source in noises.values()]),
+        )
+
+    def _fusion(self, split: str, name: str, system: FusedSystem) -> Job:
+        turns = self._held_out(split, dev_splits(self._splits[split], system.turns)) if learns(system.rule) else []
+        conditions = self.audible(learning_conditions(self.experiment.noise, system.learns_in))
+        tables = [
+            [self.scores(turn.name, stream, condition) for condition in conditions for turn in turns]
+            for stream in self.streams(system)
+        ]
+        text = {utterance.id: utterance.word for turn in turns for utterance in turn.test}
+        return Job(
+            8,
+            f"exp/{split}/{name}",
+            "fit_fusion",
+            {
+                "tables": [[job.folder for job in own] for own in tables],
+                "rule": system.rule,
+                "settings": system.fusion,
+            },
+            tuple(job for own in tables for job in own),
+            unstamped={"text": text},
+            utterances=digest(text),
+            sources=(module_file(f"wordfuse.decisions.{system.rule}"),),
+        )
+
+    def _scores(self, split: str, name: str, condition: Condition | Speechless) -> Job:
+        system, microphone = find_system(self.experiment, name), 1
+        folder = f"exp/{split}/{name}/decode_{condition.name}"
+        model = self.model(split, system.model if isinstance(system, Channel) else name)
+        if isinstance(system, Channel):
+            microphone, system = system.microphone, self.experiment.system[system.model]
+        assert system
+        if isinstance(system, FusedSystem):
+            streams = [self.scores(split, stream, condition) for stream in self.streams(system)]
+            arguments = {"model": model.folder, "streams": [job.folder for job in streams]}
+            return Job(8, folder, "fuse", arguments, (model, *streams))
+        if system.features in VISUAL and isinstance(condition, Condition) and condition != CLEAN:
+            return self.scores(split, name, CLEAN)  # noise does not reach the picture
+        own, features = self._splits[split], self.data.features(system.features, condition, microphone)
+        job = Job(7, folder, "decode", {"data": features[0].folder, "model": model.folder}, (model, *features))
+        if isinstance(condition, Speechless):
+            return job
+        rows = {"ids": [u.id for u in own.test], "made_up": made_up_words(own) if ".oov" in split else {}}
+        return replace(job, unstamped=rows, utterances=digest([self.data.digest(own.test, system.features), rows]))
+
+    def _rejector(self, split: str, name: str, method: str) -> Job:
+        """`all` learns from the folds' held-out scores, since it has no test speakers to keep out."""
+        settings, folds = self.experiment.rejection, self.main_splits[:-1]
+        turns = [
+            turn
+            for number, fold in enumerate(folds)
+            if split in (fold.name, "all")
+            for turn in self._held_out(fold.name, oov_splits(fold, settings.turns, first=number))
+        ]
+        noises = rejection_noises(self.experiment, name)
+        spoken = self.audible(learning_conditions(self.experiment.noise, noises))
+        tables = [(self.scores(t.name, name, c), c != CLEAN, t.left_out) for t in turns for c in spoken]
+        if self.data.has_waveforms:  # nobody speaks there, so the split's own models can be asked
+            tables += [(self.scores(split, name, alone), True, ()) for alone in noise_alone(spoken, noises)]
+        text = {utterance.id: utterance.word for turn in turns for utterance in turn.test}
+        arguments = {
+            "tables": [(job.folder, noisy, left_out) for job, noisy, left_out in tables],
+            "method": method,
+            "settings": settings.model_copy(update={"systems": ()}),
+        }
+        folder, inputs = f"exp/{split}/{name}/reject_{method}", tuple(job for job, *_ in tables)
+        return Job(9, folder, "fit_rejection", arguments, inputs, {"text": text}, utterances=digest(text))

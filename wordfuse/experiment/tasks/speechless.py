@@ -1,0 +1,52 @@
+"""Stage 2: a data dir of clips without speech, on which any accepted word is a false alarm."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from wordfuse.arrays import Array
+from wordfuse.corpus.audio import FULL_SCALE, stored_as
+from wordfuse.corpus.datadir import write_data_dir
+from wordfuse.corpus.utterance import UNKNOWN, Utterance
+from wordfuse.experiment.output import Output
+from wordfuse.simulate.mixing import excerpt
+from wordfuse.simulate.noise import load_noise
+from wordfuse.simulate.settings import Stretch
+from wordfuse.simulate.synthetic import random_noise
+
+CLIPS = 240
+SECONDS = 0.5, 1.5
+SILENCES = "zeros", "dither", "hum"
+
+
+def run(
+    out: Output,
+    noises: Mapping[str, Stretch],
+    noise_files: Mapping[str, Path | None],
+    generated: bool,
+    rate: int,
+    seed: int,
+) -> None:
+    """From `noises`, and as many again from `generated` ones; with neither, silence as recorders give it."""
+    recorded = {name: load_noise(name, noise_files[name], rate, part) for name, part in noises.items()}
+    sources = [*recorded, *["generated"] * (generated * max(len(recorded), 1))] or [*SILENCES]
+    rng, clips = np.random.default_rng(seed), []
+    for number, seconds in enumerate(np.random.default_rng(0).uniform(*SECONDS, CLIPS)):
+        source = sources[number % len(sources)]
+        id_, length = f"{source}-alone-{number:03}", round(seconds * rate)
+        if recorded or generated:
+            own = source in recorded
+            samples = excerpt(recorded[source], length, f"{seed} {id_}")[1] if own else random_noise(rng, seconds, rate)
+            samples = samples * (0.3 / np.abs(samples).max())
+        else:
+            samples = _silence(source, np.arange(length) / rate, rng)
+        clips.append(stored_as(Utterance(id_, source, UNKNOWN), samples, rate, out.folder))
+    write_data_dir(out.folder, clips, out.published)
+
+
+def _silence(kind: str, time: Array, rng: np.random.Generator) -> Array:
+    """Nothing; a converter's last bits; or those and faint mains hum."""
+    hiss = rng.standard_normal(len(time)) * rng.uniform(0.5, 4) * (kind != "zeros")
+    hum = sum(rng.uniform(0, 12) / k * np.sin(2 * np.pi * 50 * k * time) for k in (1, 2, 3, 5)) * (kind == "hum")
+    return (hiss + hum) / FULL_SCALE

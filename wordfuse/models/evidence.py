@@ -1,0 +1,67 @@
+"""What the best word's alignment says about whether it was really said. These become columns of a score table."""
+
+import numpy as np
+
+from wordfuse.arrays import Array
+from wordfuse.models.discrete import Discrete
+from wordfuse.models.hmm import Emissions, Hmm
+
+FILLER_CANDIDATES = 10
+COLUMNS = "frames", "start", "end", "over_silence", "fit", "weakest_state", "unexplained"
+OWN_COLUMNS: dict[str, tuple[str, ...]] = {
+    "gaussian": (),
+    "discrete": ("likelihood_ratio", "entropy", "model_entropy"),
+    "neural": ("likeness", "least_likeness"),
+}
+
+
+class Alignment:
+    """A word's best path through one utterance."""
+
+    def __init__(self, hmm: Hmm[Emissions], word: str, loglikes: Array) -> None:
+        self.states = np.array(hmm.chains.words[word])
+        nodes, states = hmm.best_path(word, loglikes)
+        self.emitted = loglikes[np.arange(len(states)), states]  # (frames,) silence included
+        # Where each of the word's states begins, and where the last one ends.
+        self.bounds = np.searchsorted(nodes, len(hmm.chains.silence) + np.arange(len(self.states) + 1))
+        self.spoken = slice(self.bounds[0], self.bounds[-1])
+        self.durations = self.bounds[1:] - self.bounds[:-1]
+
+    def state_means(self, values: Array) -> Array:
+        """(frames, …) values as each state's mean."""
+        return (np.add.reduceat(values[: self.bounds[-1]], self.bounds[:-1]).T / self.durations).T
+
+
+def of_any_model(hmm: Hmm[Emissions], best: Alignment, loglikes: Array, filler: Array | float) -> dict[str, float]:
+    """`filler` is each frame's log likelihood if any state may follow any other."""
+    frames, relative, count = len(loglikes), best.emitted - filler, best.durations.sum()
+    silence = loglikes[:, hmm.chains.silence].max(axis=1).sum() if hmm.chains.silence else best.emitted.sum()
+    return {
+        "start": best.bounds[0] / frames,
+        "end": best.bounds[-1] / frames,
+        "over_silence": (best.emitted.sum() - silence) / count,
+        "fit": relative[best.spoken].sum() / count,
+        "weakest_state": best.state_means(relative).min(),
+        "unexplained": (relative.sum() - relative[best.spoken].sum()) / count,
+    }
+
+
+def of_the_paper(hmm: Hmm[Discrete], best: Alignment, loglikes: Array, scores: Array) -> dict[str, float]:
+    """Cheong et al.'s three tests, each so that higher means accept.
+
+    The filler's probability of a frame is the mean over the N best words, each along its own alignment.
+    """
+    candidates = [hmm.words[index] for index in np.argsort(-scores)[:FILLER_CANDIDATES] if scores[index] > -np.inf]
+    emitted = np.stack([Alignment(hmm, word, loglikes).emitted for word in candidates])
+    ratio = best.emitted - np.logaddexp.reduce(emitted) + np.log(len(candidates))
+    return {
+        "likelihood_ratio": ratio[best.spoken].mean(),
+        # H(filler) - H(word), where a state's entropy is the mean of -log2 P over the frames aligned to it.
+        "entropy": hmm.chains.phone_states * best.state_means(ratio).mean() / np.log(2),
+        "model_entropy": np.mean([word_entropy(hmm, word) for word in candidates]) - word_entropy(hmm, candidates[0]),
+    }
+
+
+def word_entropy(hmm: Hmm[Discrete], word: str) -> float:
+    """In bits: the mean over its phones of the sum over each one's states."""
+    return hmm.chains.phone_states * float(hmm.emissions.entropies[list(hmm.chains.words[word])].mean())

@@ -1,0 +1,103 @@
+"""Measured impulse responses in a folder: DIRHA's MATLAB files, or sound files."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from wordfuse.arrays import Array
+from wordfuse.corpus.audio import read_audio, read_channels, resample
+from wordfuse.corpus.files import AUDIO_SUFFIXES, by_folder, find_files
+from wordfuse.corpus.matlab import read_matlab
+from wordfuse.corpus.settings import MAX_MICROPHONES
+from wordfuse.corpus.utterance import Clip
+from wordfuse.errors import InputError, fault_list, some
+from wordfuse.simulate.room import Room, is_noise_place
+from wordfuse.textfiles import read_text, token
+
+LONGEST_SECONDS = 20.0
+KEPT_SECONDS = 2.0
+DIRHA_RATE = 48000
+LAYOUTS = (
+    "It takes <position>/<microphone>.wav, <position>_<microphone>.wav, or <position>.wav with a channel for each "
+    "microphone."
+)
+
+Responses = Mapping[str, Mapping[str, Clip]]  # by place and microphone
+
+
+def find_responses(folder: Path) -> Responses:
+    """Every place has the same microphones, in the same order."""
+    files = list(find_files(folder, (*AUDIO_SUFFIXES, ".mat")))
+    if not files:
+        raise InputError(f"--rir-dir {folder} has no impulse responses. {LAYOUTS}")
+    channels = 1 if _is_matlab(files[0]) else read_channels(Clip(str(files[0])), LONGEST_SECONDS)[0].shape[1]
+    in_folders, found = len(by_folder(files)) > 1, dict[str, dict[str, Clip]]()
+    for path in files:
+        if channels > 1:
+            place = path.stem
+            own = {f"channel {k + 1}": Clip(str(path), channel=(k, channels)) for k in range(channels)}
+        elif in_folders:
+            place, own = path.parent.name, {path.stem.replace(path.parent.name, ""): Clip(str(path))}
+        else:
+            place, _, name = re.sub(r"[-_ .]([^-_ .]+([-_ ]\d+)?)$", r"/\1", path.stem).partition("/")
+            own = {name: Clip(str(path))}
+        known = found.setdefault(token(place), {})
+        if twice := known.keys() & own.keys():
+            raise InputError(f"{path} and {known[min(twice)].path} are the same place and microphone. Keep one.")
+        known |= own
+    names = sorted({name for own in found.values() for name in own}, key=_naturally)
+    if not 2 <= len(names) <= MAX_MICROPHONES:
+        raise InputError(
+            f"--rir-dir {folder} must have 2 to {MAX_MICROPHONES} microphones, not {len(names)}. {LAYOUTS}"
+        )
+    lacking = {place: [name for name in names if name not in own] for place, own in found.items()}
+    if faults := [f"{place} lacks {some(own)}" for place, own in lacking.items() if own]:
+        raise fault_list(f"the places in --rir-dir {folder} have different microphones", faults, LAYOUTS)
+    if len(found) < 2 or all(map(is_noise_place, found)):
+        raise InputError(f"--rir-dir {folder} needs two places or more: one for the talker, and one for the noise.")
+    return {place: {name: found[place][name] for name in names} for place in sorted(found, key=_naturally)}
+
+
+def read_room(folder: Path, rate: int) -> Room:
+    found = find_responses(folder)
+    responses = {place: [_read(clip, rate) for clip in own.values()] for place, own in found.items()}
+    if silent := [place for place, own in responses.items() if not any(response.any() for response in own)]:
+        raise InputError(f"in --rir-dir {folder}, every response of {some(silent)} is silent. Take them out.")
+    names = ", ".join(next(iter(found.values())))
+    return Room.of(f"dry speech through measured responses ({names})", rate, responses, _geometry(found))
+
+
+def _read(clip: Clip, rate: int) -> Array:
+    if not _is_matlab(path := Path(clip.path)):
+        samples, own_rate = read_audio(clip, LONGEST_SECONDS)
+    elif "risp_imp" in (arrays := read_matlab(path)):
+        samples, own_rate = arrays["risp_imp"].ravel().astype(np.float32), DIRHA_RATE
+    else:
+        raise InputError(f"{path} is not one of DIRHA's files, so its rate is unknown. Save it as WAV.")
+    # A response's samples are per sample: at a lower rate there are fewer, and each must count for more.
+    return resample(samples[: round(KEPT_SECONDS * own_rate)], own_rate, rate) * np.float32(own_rate / rate)
+
+
+def _geometry(found: Responses) -> dict[str, Array]:
+    """From the text files beside DIRHA's responses; nothing without them."""
+
+    def position(clip: Clip, tag: str) -> list[float]:
+        path = Path(clip.path).with_suffix(".txt")
+        text = read_text(path) if _is_matlab(Path(clip.path)) and path.is_file() else ""
+        match = re.search(rf"<{tag}>.*xpos=(\d+\.?\d*),ypos=(\d+\.?\d*),zpos=(\d+\.?\d*)", text)
+        return [float(centimetres) / 100 for centimetres in match.groups()] if match else []
+
+    places = [position(next(iter(own.values())), "pos") for own in found.values()]
+    microphones = [position(clip, "mic") for clip in next(iter(found.values())).values()]
+    return {"places": np.array(places), "microphones": np.array(microphones)} if all(places + microphones) else {}
+
+
+def _is_matlab(path: Path) -> bool:
+    return path.suffix.lower() == ".mat"
+
+
+def _naturally(name: str) -> str:
+    """Sorts mic10 after mic9."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name.casefold())

@@ -1,0 +1,102 @@
+"""A room as impulse responses: speech from one place and noise from another, as each microphone hears them."""
+
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import scipy.fft
+
+from wordfuse.arrays import Array, load_arrays, save_arrays
+from wordfuse.corpus.audio import is_silent
+from wordfuse.simulate.mixing import Mixture, Noise, add, excerpt, mean_square
+from wordfuse.simulate.settings import SpeechPower
+
+FORMAT_VERSION = 1
+NOISE_PLACE = "noise"  # the names of places where nobody talks begin with this
+TAIL_SECONDS = 0.2  # of reverberation are kept after an utterance's end
+DRY_PEAK = 0.2  # leaves room for what the room adds
+
+
+@dataclass(frozen=True)
+class Room:
+    """Its folder holds `room.json` and `room.npz`."""
+
+    origin: str  # for readers of the results
+    rate: int
+    places: tuple[str, ...]
+    responses: Array  # (places, microphones, samples)
+    # For the plan, as far as it is known, in metres: `places` and `microphones` (n, 3), `size` and `facing` (3,).
+    geometry: Mapping[str, Array]
+
+    @classmethod
+    def of(
+        cls, origin: str, rate: int, responses: Mapping[str, Sequence[Array]], geometry: Mapping[str, Array]
+    ) -> "Room":
+        """Without the delay that all share, and scaled so that the strongest response keeps the level."""
+        length = max(len(response) for own in responses.values() for response in own)
+        padded = np.array([[np.pad(r, (0, length - len(r))) for r in own] for own in responses.values()], np.float32)
+        energy = np.square(padded, dtype=float).sum(axis=2, keepdims=True)
+        peaks = np.abs(padded).max(axis=(0, 1))
+        first = max(int(np.argmax(peaks > 0.1 * peaks.max())) - rate // 500, 0)
+        return cls(origin, rate, tuple(responses), padded[..., first:] / np.float32(energy.max() ** 0.5), geometry)
+
+    def position(self, id_: str) -> str:
+        """Where an utterance is said. It follows from the id alone."""
+        return _pick([place for place in self.places if not is_noise_place(place)], id_)
+
+    def noise_place(self, id_: str) -> str:
+        """In a room without places for noise, another talker's position."""
+        own = [place for place in self.places if is_noise_place(place)]
+        return _pick(own or [place for place in self.places if place != self.position(id_)], id_[::-1])
+
+    def speech(self, id_: str, dry: Array, microphone: int) -> Array:
+        """As one microphone, counted from 0, hears it."""
+        response = self.responses[self.places.index(self.position(id_)), microphone]
+        length = len(dry) + round(TAIL_SECONDS * self.rate)
+        if is_silent(dry):
+            return np.zeros(length, np.float32)
+        heard = _convolved(dry * np.float32(DRY_PEAK / np.abs(dry).max()), response[:length], length)
+        return heard / max(np.abs(heard).max(), 1)
+
+    def mix(
+        self, id_: str, speech: Array, noise: Noise, snr: float, measure: SpeechPower, seed: int, sensor_db: float
+    ) -> Mixture:
+        """`speech` is (samples, microphones). The SNR is that of the means over the microphones.
+
+        Each also gets white noise of its own, `sensor_db` above that mean of the room's noise.
+        """
+        key = f"{seed} {noise.name} {id_}"
+        responses = self.responses[self.places.index(self.noise_place(id_))]
+        lead = responses.shape[1]  # the noise has filled the room before the recording begins
+        offset, source = excerpt(noise, lead + len(speech), key)
+        size = scipy.fft.next_fast_len(len(source), real=True)
+        spectra = scipy.fft.rfft(source, size) * scipy.fft.rfft(responses, size)
+        heard = scipy.fft.irfft(spectra, size)[:, lead : len(source)].T
+        own = np.random.default_rng(zlib.crc32(key.encode())).standard_normal(heard.shape, np.float32)
+        heard = heard + own * np.float32((mean_square(heard) * 10 ** (sensor_db / 10)) ** 0.5)
+        return replace(add(speech, self.rate, heard, snr, measure), offset=noise.first + offset)
+
+    def save(self, folder: Path) -> None:
+        description = {"origin": self.origin, "rate": self.rate, "places": self.places}
+        save_arrays(folder / "room", FORMAT_VERSION, description, {"responses": self.responses, **self.geometry})
+
+    @classmethod
+    def load(cls, folder: Path) -> "Room":
+        description, arrays = load_arrays(folder / "room", FORMAT_VERSION)
+        responses = arrays.pop("responses")
+        return cls(description["origin"], description["rate"], tuple(description["places"]), responses, arrays)
+
+
+def is_noise_place(place: str) -> bool:
+    return place.casefold().startswith(NOISE_PLACE)
+
+
+def _pick(places: Sequence[str], key: str) -> str:
+    return places[int(np.random.default_rng(zlib.crc32(key.encode())).integers(len(places)))]
+
+
+def _convolved(samples: Array, response: Array, length: int) -> Array:
+    size = scipy.fft.next_fast_len(max(len(samples) + len(response), length), real=True)
+    return scipy.fft.irfft(scipy.fft.rfft(samples, size) * scipy.fft.rfft(response, size), size)[:length]
