@@ -39,9 +39,15 @@ def progress_along(alignment: Array, states: Sequence[int], frames: int) -> Arra
 
 class Lessons:
     def __init__(
-        self, examples: Sequence[Example], settings: NetworkSettings, augment: AugmentSettings, frame_ms: float | None
+        self,
+        examples: Sequence[Example],
+        settings: NetworkSettings,
+        augment: AugmentSettings,
+        frame_ms: float | None,
+        wordless: float = 0,
     ) -> None:
-        self._augment = augment
+        """A share of the examples can be `wordless`: all their frames lie before the recording."""
+        self._augment, self._wordless = augment, wordless
         spoken = [np.flatnonzero(example.progress >= 0) for example in examples]
         self._spans = np.array([(at[0], at[-1] + 1, len(e.progress)) for at, e in zip(spoken, examples, strict=True)])
         durations: dict[str, list[int]] = {}
@@ -78,6 +84,8 @@ class Lessons:
                 length = max(round(np.median(frames[rows]) / stride), 2) * stride
                 positions = start[rows, None] + (stop - 1 - start)[rows, None] * self._pace(length, rng)
                 positions = np.rint(positions).astype(int)
+                if self._wordless:
+                    positions[rng.random(self.batch) < self._wordless] = -1
                 states = map(self.states_at, chosen[rows], positions[:, ::stride])
                 yield chosen[rows], positions, np.stack(list(states))
 
