@@ -10,13 +10,12 @@ from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 
-from wordfuse.commandline import Parser, run_command
+from wordfuse.commandline import Parser, run_command, use_one_thread
 from wordfuse.corpus.datadir import read_data_dir, write_data_dir
 from wordfuse.corpus.splits import dev_splits, main_splits
 from wordfuse.corpus.utterance import Clip
 from wordfuse.experiment import standalone
 from wordfuse.experiment.settings import NetworkSystem
-from wordfuse.experiment.worker import use_one_thread
 from wordfuse.textfiles import read_keyed
 
 HELD_OUT_NOISES = "buccaneer1", "m109"

@@ -4,9 +4,8 @@
 import time
 from pathlib import Path
 
-from wordfuse.commandline import Parser, run_command
+from wordfuse.commandline import Parser, run_command, use_one_thread
 from wordfuse.corpus.datadir import read_data_dir
-from wordfuse.experiment.worker import use_one_thread
 
 CLIPS, BATCH = 480, 16
 

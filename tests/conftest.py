@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from wordfuse.experiment.worker import use_one_thread
+from wordfuse.commandline import use_one_thread
 
 use_one_thread()  # as in the stages; it must come before NumPy is imported
 

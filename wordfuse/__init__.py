@@ -1,3 +1,21 @@
 """Recognise a fixed vocabulary of spoken words in noise."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from wordfuse.errors import InputError
+    from wordfuse.recognizer.recognizer import Recognizer, Result
+    from wordfuse.recognizer.spotter import spot
+
+__all__ = ["InputError", "Recognizer", "Result", "spot"]
 __version__ = "0.1.0"
+
+_MODULES = {"InputError": "errors", "spot": "recognizer.spotter"}
+
+
+def __getattr__(name: str) -> Any:
+    """They are imported when first used, since every command and job imports this package."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_MODULES.get(name, 'recognizer.recognizer')}"), name)

@@ -1,29 +1,55 @@
-"""The `wordfuse` command."""
+"""The `wordfuse` command. What each subcommand needs is imported once it is chosen, so that `--help` is quick."""
 
 import shlex
+from argparse import Namespace
 from pathlib import Path
 
 from wordfuse import __version__
-from wordfuse.commandline import Parser, run_command
+from wordfuse.commandline import Parser, run_command, use_one_thread
+from wordfuse.errors import InputError
 from wordfuse.experiment.layout import recipes
 
 
 def main() -> None:
-    run_command(_main)
-
-
-def _main() -> None:
     parser = Parser(prog="wordfuse", description="Recognise a fixed vocabulary of spoken words in noise.")
     parser.add_argument("--version", action="version", version=f"wordfuse {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    init = commands.add_parser("init", help="make a runnable copy of a recipe")
-    init.add_argument("folder", metavar="DIR", type=Path, help="a new or empty folder")
-    init.add_argument(
-        "--from", dest="recipe", default="demo", metavar="RECIPE", help=f"{', '.join(recipes())} (default: demo)"
-    )
-    given = parser.parse_args()
 
-    from wordfuse.experiment import scaffold  # after --help, which needs none of it
+    init = commands.add_parser("init", help="make a runnable copy of a recipe")
+    init.set_defaults(run=_init)
+    init.add_argument("folder", metavar="DIR", type=Path, help="a new or empty folder")
+    known = f"{', '.join(recipes())} (default: demo)"
+    init.add_argument("--from", dest="recipe", default="demo", metavar="RECIPE", help=known)
+
+    recognize = commands.add_parser("recognize", help="print each file's word, with an exported recogniser")
+    recognize.set_defaults(run=_recognize)
+    add = recognize.add_argument
+    add("model_dir", metavar="MODEL_DIR", type=Path, help="the export/ folder of stage 11")
+    add("files", metavar="FILE", nargs="+", help="audio or video; with --ctm, - for samples on standard input")
+    cut = recognize.add_mutually_exclusive_group()
+    cut.add_argument("--threshold", type=float, metavar="P", help="the confidence that a word must exceed, 0 to 1")
+    cut.add_argument("--no-reject", action="store_true", help="print the best word whatever its confidence")
+    add("--ctm", action="store_true", help="find the words in long recordings: file 1 start duration word confidence")
+    add("--rate", type=int, metavar="HZ", help="of the 16-bit little-endian samples on standard input")
+    add("--channels", type=int, default=1, metavar="N", help="of those samples (default: 1)")
+
+    given = parser.parse_args()
+    run_command(lambda: given.run(given))
+
+
+def _init(given: Namespace) -> None:
+    from wordfuse.experiment import scaffold
 
     scaffold.init(given.folder, given.recipe)
     print(f"Run it with: {shlex.quote(str(given.folder.absolute() / 'run.sh'))}")
+
+
+def _recognize(given: Namespace) -> None:
+    if given.threshold is not None and not 0 <= given.threshold <= 1:
+        raise InputError(f"--threshold {given.threshold:g} is not possible: it is a probability, from 0 to 1.")
+    if "-" in given.files and not (given.ctm and 4000 <= (given.rate or 0) <= 768_000 and 1 <= given.channels <= 64):
+        raise InputError("standard input needs --ctm, and the samples' rate in Hz, as in: --ctm --rate 16000")
+    use_one_thread()
+    from wordfuse.recognizer.command import recognize
+
+    recognize(given)

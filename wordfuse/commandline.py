@@ -33,6 +33,13 @@ class Parser(argparse.ArgumentParser):
         self.exit(2, f"{usage}{self.prog}: {message}\nSee {self.prog} --help.\n")
 
 
+def use_one_thread() -> None:
+    """Before the numerical libraries load. Jobs then keep to a core each, and round alike for any --nj."""
+    for prefix in ("OMP", "OPENBLAS", "MKL"):
+        os.environ[f"{prefix}_NUM_THREADS"] = "1"
+    os.environ["VECLIB_MAXIMUM_THREADS"] = os.environ["OPENCV_FOR_THREADS_NUM"] = "1"
+
+
 def run_command(main: Callable[[], object]) -> None:
     """Errors that the user can act on end the command with their message."""
     try:

@@ -10,6 +10,10 @@ class InputError(Exception):
     """Something is wrong with a file, a setting or a command. The message names the place and the way out."""
 
 
+class NoMouthError(InputError):
+    """The video is sound as a file, but shows no mouth to read."""
+
+
 def fault_list(headline: str, faults: Sequence[str], remedy: str) -> InputError:
     """One error for all faults of a kind."""
     lines = [f"  {fault}" for fault in faults[:LISTED_FAULTS]]

@@ -4,9 +4,10 @@ Modules named `settings` hold values and their checks, and no logic: stamps cove
 is given, and leave these files out.
 """
 
+import re
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, StringConstraints
 
 T = TypeVar("T")
 
@@ -19,6 +20,15 @@ def _as_list(value: Any) -> Any:
     return value.replace(",", " ").split() if isinstance(value, str) else value
 
 
+def _is_pattern(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"it is not a regular expression ({error})") from error
+    return pattern
+
+
+Pattern = Annotated[str, AfterValidator(_is_pattern)]
 # A YAML list, or the same as "a b" or "a,b".
 Several = Annotated[tuple[T, ...], BeforeValidator(_as_list)]
 # A name that becomes part of a path in the work directory.

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -27,6 +28,11 @@ def composed(name: str) -> str:
 def token(name: str) -> str:
     """A name as Kaldi's tables can hold it."""
     return "_".join(composed(name).split())
+
+
+def as_name(text: str) -> str:
+    """A file's name as settings can give it."""
+    return re.sub(r"[^\w.+-]+|^\W", "_", composed(text))
 
 
 def keyed_lines(path: Path) -> Iterator[tuple[int, str, str]]:

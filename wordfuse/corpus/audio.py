@@ -4,6 +4,7 @@ import io
 import re
 import subprocess
 import wave
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,6 +22,7 @@ LOUDEST = (FULL_SCALE - 1) / FULL_SCALE
 QUIET_PEAK, LOUD_PEAK = 0.01, 1.02  # the second leaves a full-scale recording alone when its offset is taken out
 DITHER = 2 / FULL_SCALE
 UNUSED_CHANNEL = 1e-3  # of the strongest channel's power
+BLOCK = 1 << 18  # samples
 END_TOLERANCE = 0.05  # seconds by which a segment may overshoot its recording
 # Sound inside these is read through FFmpeg; everything else through libsndfile.
 CONTAINERS = {".mp4", ".m4a", ".m4v", ".mov", ".mpg", ".mpeg", ".mkv", ".webm", ".avi", ".aac", ".3gp", ".wma"}
@@ -29,7 +31,10 @@ _UNKNOWN_LENGTH = 0x7F000000  # programs that stream a WAV put a size above this
 
 def read_speech(clip: Clip, rate: int) -> Array:
     """An utterance at `rate`, without its DC offset. One that 16 bits would not hold is scaled."""
-    recorded, own_rate = read_audio(clip, MAX_UTTERANCE_SECONDS)
+    return as_speech(*read_audio(clip, MAX_UTTERANCE_SECONDS), rate)
+
+
+def as_speech(recorded: Array, own_rate: int, rate: int) -> Array:
     samples = resample(recorded - recorded.mean() if own_rate != rate else recorded, own_rate, rate)
     if is_silent(recorded) or is_silent(samples):
         return np.zeros(len(samples), np.float32)
@@ -46,36 +51,50 @@ def is_silent(samples: Array) -> bool:
 
 
 def read_audio(clip: Clip, longest: float) -> tuple[Array, int]:
-    """The clip's own channel, or else the mean of those that are not silent; and its rate."""
+    """The clip's own channel, or else all mixed down; and its rate."""
     channels, rate = read_channels(clip, longest)
     count = channels.shape[1]
     if clip.channel and count != clip.channel[1]:
         raise InputError(f"{clip.path} has {counted(count, 'channel')}, and the others have {clip.channel[1]}")
-    if clip.channel or count == 1:
-        return np.ascontiguousarray(channels[:, clip.channel[0] if clip.channel else 0]), rate
+    return mixed_down(channels[:, clip.channel[0], None] if clip.channel else channels), rate
+
+
+def mixed_down(channels: Array) -> Array:
+    """The mean of the channels that are not silent."""
+    if (count := channels.shape[1]) == 1:
+        return np.ascontiguousarray(channels[:, 0])
     power = channels.var(axis=0)
     mean = channels[:, power >= power.max() * UNUSED_CHANNEL].mean(axis=1)
     # Channels that are wired in opposite phase cancel.
-    return mean if mean.var() >= power.max() / (4 * count) else channels[:, power.argmax()].copy(), rate
+    return mean if mean.var() >= power.max() / (4 * count) else channels[:, power.argmax()].copy()
 
 
 def read_channels(clip: Clip, longest: float) -> tuple[Array, int]:
     """(samples, channels), and the rate. A clip of more than `longest` seconds is refused."""
-    if not clip.piped and not Path(clip.path).is_file():
-        raise InputError(f"{clip.path} does not exist")
     end = min(clip.start + longest + 1, np.inf if clip.end is None else clip.end)
-    contained = not clip.piped and Path(clip.path).suffix.lower() in CONTAINERS
-    channels, rate = _read_container(clip, end) if contained else _read_sound_file(clip, end)
+    blocks = list(blocks_of(clip, end)) or [(np.empty((0, 1), np.float32), 1)]
+    channels, rate = np.concatenate([block for block, _ in blocks]), blocks[0][1]
     seconds = len(channels) / rate
     if seconds > longest:
-        raise InputError(f"{clip.path} lasts over {longest:g} s, which is the limit; cut it into shorter parts")
+        raise InputError(
+            f"{clip.path} lasts over {longest:g} s, which is the limit; cut it into words, as utils/split_takes.py does"
+        )
     if clip.end is not None and clip.start + seconds < clip.end - END_TOLERANCE:
         raise InputError(f"{clip.path} ends before its segment does ({clip.start:g} to {clip.end:g} s)")
     if not len(channels):
         raise InputError(f"{clip.path} has no samples")
-    if not np.isfinite(channels).all():
-        raise InputError(f"{clip.path} holds NaN or infinite samples")
     return channels, rate
+
+
+def blocks_of(clip: Clip, end: float) -> Iterator[tuple[Array, int]]:
+    """(samples, channels) with their rate, from the clip's start up to `end` seconds."""
+    if not clip.piped and not Path(clip.path).is_file():
+        raise InputError(f"{clip.path} {'is a folder' if Path(clip.path).is_dir() else 'does not exist'}")
+    contained = not clip.piped and Path(clip.path).suffix.lower() in CONTAINERS
+    for block, rate in (_read_container if contained else _read_sound_file)(clip, end):
+        if not np.isfinite(block).all():
+            raise InputError(f"{clip.path} holds NaN or infinite samples")
+        yield block, rate
 
 
 def resample(samples: Array, source: int, target: int) -> Array:
@@ -102,7 +121,7 @@ def stored_as(utterance: Utterance, samples: Array, rate: int, folder: Path) -> 
     return replace(utterance, audio=heard, video=None, features=None, fold=0, duration=len(samples) / rate)
 
 
-def _read_sound_file(clip: Clip, end: float) -> tuple[Array, int]:
+def _read_sound_file(clip: Clip, end: float) -> Iterator[tuple[Array, int]]:
     try:
         with soundfile.SoundFile(_run_pipe(clip.path) if clip.piped else clip.path) as file:
             # libsndfile reads a cut WAV to where it stops, and only mentions that in its log.
@@ -112,8 +131,10 @@ def _read_sound_file(clip: Clip, end: float) -> tuple[Array, int]:
             first = min(round(clip.start * file.samplerate), file.frames)
             if first:
                 file.seek(first)
-            count = max(round(end * file.samplerate) - first, 0)
-            return file.read(count, dtype="float32", always_2d=True), file.samplerate
+            left = np.rint(end * file.samplerate) - first
+            while left > 0 and len(block := file.read(int(min(left, BLOCK)), dtype="float32", always_2d=True)):
+                left -= len(block)
+                yield block, file.samplerate
     except soundfile.LibsndfileError as error:
         raise InputError(f"{clip.path} cannot be read as audio ({error.error_string.rstrip('.')})") from error
 
@@ -127,7 +148,7 @@ def _run_pipe(command: str) -> io.BytesIO:
     return io.BytesIO(result.stdout)
 
 
-def _read_container(clip: Clip, end: float) -> tuple[Array, int]:
+def _read_container(clip: Clip, end: float) -> Iterator[tuple[Array, int]]:
     import av  # slow to import, and most corpora never come here
 
     try:
@@ -136,15 +157,15 @@ def _read_container(clip: Clip, end: float) -> tuple[Array, int]:
                 raise InputError(f"{clip.path} has no sound")
             stream = container.streams.audio[0]
             to_float = av.AudioResampler(format="fltp")
-            rate, blocks, count = stream.rate, [], 0
+            rate, count = stream.rate, 0
             for decoded in container.decode(stream):
                 for frame in to_float.resample(decoded):
                     rate = frame.sample_rate
-                    first, last = (max(round(time * rate) - count, 0) for time in (clip.start, end))
-                    blocks.append(frame.to_ndarray().T[first:last].copy())
+                    first, last = (round(min(max(time * rate - count, 0), frame.samples)) for time in (clip.start, end))
+                    if last > first:
+                        yield frame.to_ndarray().T[first:last].copy(), rate
                     count += frame.samples
                 if count >= end * rate:
                     break
     except av.FFmpegError as error:
         raise InputError(f"{clip.path} cannot be read as audio ({error.strerror})") from error
-    return np.concatenate(blocks or [np.empty((0, 1), np.float32)]), rate

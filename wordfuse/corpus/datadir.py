@@ -128,26 +128,34 @@ def _is_time(text: str) -> bool:
         return False
 
 
-def _clips(recordings: Mapping[str, str], segments: Path, required: bool = True) -> dict[str, Clip]:
-    def clip(recording: str, start: float = 0.0, end: float | None = None) -> Clip:
-        source = recordings[recording]
-        return Clip(source.removesuffix("|").rstrip(), start, end, piped=source.endswith("|"))
+def as_clip(source: str, start: float = 0.0, end: float | None = None) -> Clip:
+    """From an entry of `wav.scp`."""
+    return Clip(source.removesuffix("|").rstrip(), start, end, piped=source.endswith("|"))
 
+
+def parse_segment(line: str) -> tuple[str, float, float | None] | None:
+    """The recording, start and end that follow an utterance's id in `segments`; None if they are not that."""
+    recording, start, end, *extra = [*composed(line).split(), "", "", ""]
+    to_the_end = end.startswith("-") and _is_time(end[1:])
+    if any(extra) or not _is_time(start) or not (to_the_end or (_is_time(end) and float(end) > float(start))):
+        return None
+    return recording, float(start), None if to_the_end else float(end)
+
+
+def _clips(recordings: Mapping[str, str], segments: Path, required: bool = True) -> dict[str, Clip]:
     if not recordings or not segments.is_file():
-        return {id_: clip(id_) for id_ in recordings}
+        return {id_: as_clip(source) for id_, source in recordings.items()}
     clips: dict[str, Clip] = {}
     faults = []
     for number, id_, rest in keyed_lines(segments):
-        recording, start, end, *extra = [*composed(rest).split(), "", "", ""]
-        to_the_end = end.startswith("-") and _is_time(end[1:])
         if id_ in clips:
             faults.append(f"{segments.name}:{number}  {id_} is listed twice")
-        elif any(extra) or not _is_time(start) or not (to_the_end or (_is_time(end) and float(end) > float(start))):
+        elif not (segment := parse_segment(rest)):
             faults.append(f"{segments.name}:{number}  {id_} has no start and later end in seconds")
-        elif recording in recordings:
-            clips[id_] = clip(recording, float(start), None if to_the_end else float(end))
+        elif segment[0] in recordings:
+            clips[id_] = as_clip(recordings[segment[0]], *segment[1:])
         elif required:
-            faults.append(f"{segments.name}:{number}  {id_}: there is no recording {recording}")
+            faults.append(f"{segments.name}:{number}  {id_}: there is no recording {segment[0]}")
     if faults:
         raise fault_list(f"{segments} cannot be used", faults, "Each line is: utterance recording start end.")
     return clips

@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
-AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".m4a", ".aif", ".aiff", ".sph")
+AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".m4a", ".aif", ".aiff", ".sph", ".aac")
 VIDEO_SUFFIXES = (".mpg", ".mpeg", ".mp4", ".mov", ".mkv", ".webm", ".avi", ".m4v")
 
 
@@ -36,6 +37,26 @@ def by_folder(files: Iterable[Path]) -> dict[Path, list[Path]]:
     for path in files:
         folders.setdefault(path.parent, []).append(path)
     return folders
+
+
+def film_of(recording: Path) -> Path | None:
+    """The recording itself if it has a picture, or else a video of the same name."""
+    films = (recording.with_suffix(own) for suffix in VIDEO_SUFFIXES for own in (suffix, suffix.upper()))
+    own = [recording] * (recording.suffix.lower() in VIDEO_SUFFIXES)
+    return next((film for film in (*own, *films) if film.is_file() and _has(film, "video")), None)
+
+
+def has_sound(film: Path) -> bool:
+    return _has(film, "audio")
+
+
+def _has(film: Path, kind: str) -> bool:
+    """A file that cannot be opened counts as having it, so that reading it names the fault."""
+    import av  # slow to import, and most corpora never come here
+
+    with suppress(av.FFmpegError), av.open(f"file:{film}") as container:
+        return bool(getattr(container.streams, kind))
+    return True
 
 
 def _fail(error: OSError) -> None:

@@ -11,12 +11,17 @@ import numpy as np
 
 from wordfuse.corpus.archive import ArchiveWriter, read_features
 from wordfuse.corpus.audio import is_silent, read_speech, stored_as
-from wordfuse.corpus.utterance import Fault, Utterance
+from wordfuse.corpus.pauses import count_takes, trimmed
+from wordfuse.corpus.settings import CorpusSettings
+from wordfuse.corpus.utterance import UNKNOWN, Fault, Utterance
 from wordfuse.corpus.video import check_video
 from wordfuse.digests import digest, file_digest
 from wordfuse.errors import InputError, describe
 
 MAX_ID_BYTES = 200
+SEVERAL_TAKES = (
+    "seems to hold {} takes: cut it with utils/split_takes.py, or if it is one, use --set corpus.long_pauses=true"
+)
 
 
 @dataclass
@@ -28,8 +33,8 @@ class Intake:
     absent: dict[str, list[int]] = field(default_factory=dict)  # its microphones that are missing or silent
 
 
-def take_in(found: Sequence[Utterance | Fault], rate: int, folder: Path) -> Intake:
-    """Audio goes to `folder`/wav as mono 16-bit files at `rate`, supplied features to `folder`/feats.ark.
+def take_in(found: Sequence[Utterance | Fault], settings: CorpusSettings, folder: Path) -> Intake:
+    """Audio goes to `folder`/wav as mono 16-bit files without long silences, supplied features to `folder`/feats.ark.
 
     Several microphones go to `folder`/mic<k>/wav, with silence for one that is absent.
     """
@@ -37,6 +42,7 @@ def take_in(found: Sequence[Utterance | Fault], rate: int, folder: Path) -> Inta
     utterances = sorted((item for item in found if isinstance(item, Utterance)), key=lambda utterance: utterance.id)
     microphones = max((len(utterance.microphones) for utterance in utterances), default=0)
     has_audio = bool(microphones) or any(utterance.audio for utterance in utterances)
+    rate = settings.rate
     has_features = not has_audio and any(utterance.features for utterance in utterances)
     # Ids name files, and macOS does not tell capitals from small letters.
     twins = Counter(utterance.id.casefold() for utterance in utterances)
@@ -45,10 +51,9 @@ def take_in(found: Sequence[Utterance | Fault], rate: int, folder: Path) -> Inta
 
     def take(utterance: Utterance, archive: ArchiveWriter) -> None:
         audio = features = duration = None
-        sound = picture = "-"
-        if utterance.video:
-            duration = check_video(utterance.video)
-            picture = digest([video_digest(utterance.video.path), utterance.video.start, utterance.video.end])
+        sound, video = "-", utterance.video
+        if video:
+            duration = check_video(video)
         if microphones:
             heard, absent = _take_microphones(utterance, microphones, rate, folder)
             intake.heard[utterance.id], intake.absent[utterance.id] = heard, absent
@@ -59,6 +64,13 @@ def take_in(found: Sequence[Utterance | Fault], rate: int, folder: Path) -> Inta
             samples = read_speech(utterance.audio, rate)
             if is_silent(samples) and not utterance.video:  # with video, the lips can still be read
                 raise InputError(f"{utterance.audio.path} is silent")
+            if not settings.long_pauses and utterance.word != UNKNOWN and (takes := count_takes(samples, rate)) > 1:
+                raise InputError(f"{utterance.audio.path} {SEVERAL_TAKES.format(takes)}")
+            if (kept := trimmed(samples, rate)) != slice(0, len(samples)):
+                samples = samples[kept]
+                video = video and replace(
+                    video, start=video.start + kept.start / rate, end=video.start + kept.stop / rate
+                )
             audio, duration = stored_as(utterance, samples, rate, folder).audio, len(samples) / rate
             sound = digest(samples.tobytes())
         elif has_features and utterance.features:
@@ -67,7 +79,10 @@ def take_in(found: Sequence[Utterance | Fault], rate: int, folder: Path) -> Inta
             widths[utterance.id] = frames.shape[1]
         elif has_audio or has_features or not utterance.video:
             raise InputError("has no audio")
-        intake.utterances.append(replace(utterance, audio=audio, features=features, duration=duration, microphones=()))
+        intake.utterances.append(
+            replace(utterance, audio=audio, video=video, features=features, duration=duration, microphones=())
+        )
+        picture = digest([video_digest(video.path), video.start, video.end]) if video else "-"
         intake.digests[utterance.id] = f"{sound} {picture}"
 
     with ArchiveWriter(folder / "feats.ark") as archive:
@@ -99,7 +114,9 @@ def _take_microphones(utterance: Utterance, count: int, rate: int, folder: Path)
     if len(absent) == count and not utterance.video:
         path = next((clip.path for clip in utterance.microphones if clip), "")
         raise InputError(f"{path} is missing or silent, and so are its other microphones")
-    return [stored_as(utterance, own, rate, folder / f"mic{k}") for k, own in enumerate(recorded, 1)], absent
+    return [
+        stored_as(utterance, own[trimmed(own, rate)], rate, folder / f"mic{k}") for k, own in enumerate(recorded, 1)
+    ], absent
 
 
 def _check_names(utterance: Utterance, twins: int) -> None:

@@ -1,9 +1,8 @@
-import re
 from typing import Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
-from wordfuse.settings import Name, Settings, Several
+from wordfuse.settings import Name, Pattern, Settings, Several
 
 # Inputs past these limits are refused.
 MAX_UTTERANCE_SECONDS = 30.0
@@ -20,19 +19,11 @@ class CorpusSettings(Settings):
     lexicon: str = ""
     vocabulary: Several[str] = ()
     leave_out: Several[str] = ()
+    long_pauses: bool = False
     stereo: Literal["average", "microphones"] = "average"
 
 
 class FoldSettings(Settings):
     count: int = Field(default=4, ge=2, le=1000)
     file: str = ""
-    test: str = ""
-
-    @field_validator("test")
-    @classmethod
-    def _is_pattern(cls, pattern: str) -> str:
-        try:
-            re.compile(pattern)
-        except re.error as error:
-            raise ValueError(f"it is not a regular expression ({error})") from error
-        return pattern
+    test: Pattern = ""

@@ -56,6 +56,7 @@ class Rejector:
     method: str
     parameters: Parameters
     threshold: float
+    right_scores: Array  # (101,) the percentiles of held-out right answers' scores
 
     @classmethod
     def fit(cls, method: str, held_out: HeldOut, settings: RejectionSettings) -> "Rejector":
@@ -65,11 +66,16 @@ class Rejector:
         parameters: Parameters = {}
         if method == "confidence":
             parameters = confidence.fit(held_out.table, held_out.right, held_out.weights(settings.intruders / 100))
-        unset = cls(method, parameters, -np.inf)
+        unset = cls(method, parameters, -np.inf, np.zeros(1))
         scores, rate = unset.scores(held_out.table), settings.false_alarm / 100
         cuts = [threshold_at(scores[rows], rate) for rows in words]
         cuts += [threshold_at(scores[rows], NOISE_FALSE_ALARMS * rate) for rows in held_out.groups("noise")]
-        return replace(unset, threshold=max(cuts))
+        right = np.quantile(scores[held_out.right], np.linspace(0, 1, 101)) if held_out.right.any() else np.zeros(1)
+        return replace(unset, threshold=max(cuts), right_scores=right)
+
+    def misses(self, threshold: float) -> float:
+        """The share of held-out right answers that it would reject."""
+        return float(np.interp(threshold, self.right_scores, np.linspace(0, 1, len(self.right_scores))))
 
     def scores(self, table: ScoreTable) -> Array:
         """Higher means accept. Where no word has a score, the least there is."""
@@ -79,13 +85,16 @@ class Rejector:
 
     def save(self, folder: Path) -> None:
         description = {"method": self.method, "threshold": self.threshold}
-        save_arrays(folder / "rejection", FORMAT_VERSION, description, self.parameters)
+        save_arrays(
+            folder / "rejection", FORMAT_VERSION, description, {**self.parameters, "right_scores": self.right_scores}
+        )
 
     @classmethod
     def load(cls, folder: Path) -> "Rejector":
         description, parameters = load_arrays(folder / "rejection", FORMAT_VERSION)
         try:
-            return cls(description["method"], parameters, float(description["threshold"]))
+            right_scores = parameters.pop("right_scores")
+            return cls(description["method"], parameters, float(description["threshold"]), right_scores)
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"{folder}/rejection.json is damaged. Run stage 9 again.") from error
 

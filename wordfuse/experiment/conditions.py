@@ -9,7 +9,7 @@ from typing import Literal
 from wordfuse.corpus.files import AUDIO_SUFFIXES, find_files
 from wordfuse.errors import InputError, suggestion
 from wordfuse.simulate.settings import NOISEX, SYNTHETIC, NoiseSettings, Stretch
-from wordfuse.textfiles import composed
+from wordfuse.textfiles import as_name
 
 
 @dataclass(frozen=True)
@@ -75,11 +75,11 @@ def find_noise(name: str, folder: Path | None) -> Path | None:
         known = suggestion(name, (*NOISEX, *SYNTHETIC))
         raise InputError(f"{name} is neither in NOISEX-92 nor generated, so it needs --noise-dir. {known}")
     files = list(find_files(folder, (*AUDIO_SUFFIXES, ".mat")))
-    matches = [path for path in files if composed(path.stem).casefold() == composed(name).casefold()]
+    matches = [path for path in files if as_name(path.stem).casefold() == as_name(name).casefold()]
     if len(matches) > 1:
         raise InputError(f"the noise {name} could be {matches[0]} or {matches[1]}. Keep one of them in --noise-dir.")
     if not matches:
-        known = suggestion(name, {path.stem for path in files})
+        known = suggestion(name, {as_name(path.stem) for path in files})
         remedy = f"Add {name}.wav, or take it out of noise.test, noise.train and noise.dev."
         raise InputError(f"{folder} has no noise {name}. {remedy} {known}")
     return matches[0]

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from wordfuse.decisions.settings import BEST
 from wordfuse.errors import InputError, fault_list, suggestion
 from wordfuse.experiment.settings import (
+    AUTO,
     BUILT_IN,
     PATH_SETTINGS,
     Experiment,
@@ -111,7 +112,7 @@ def _parse_yaml(text: str, origin: str) -> Any:
 
 def _parse_value(key: str, value: str) -> Any:
     """Lists and sections are YAML; anything else, and any pattern, is taken as typed."""
-    structured = value.lstrip().startswith(("[", "{")) and key != "folds.test"
+    structured = value.lstrip().startswith(("[", "{")) and key not in ("folds.test", "speaker_pattern")
     return _parse_yaml(value, f"--set {key}") if structured else value
 
 
@@ -189,7 +190,7 @@ def _nearest_setting(key: str) -> str:
 def _cross_faults(experiment: Experiment) -> Iterator[tuple[str, str]]:
     if not experiment.systems:
         yield "systems", "name at least one."
-    for name in experiment.systems:
+    for name in experiment.systems * (experiment.systems != (AUTO,)):
         if not find_system(experiment, name):
             yield "systems", f"there is no system {name}. {suggestion(name, known_names(experiment))}"
     for name in set(experiment.rejection.systems) - {BEST}:

@@ -4,6 +4,7 @@ import contextlib
 import time
 from collections.abc import Iterable, Sequence
 
+from wordfuse.commandline import use_one_thread
 from wordfuse.errors import InputError, counted, suggestion
 from wordfuse.experiment.job import Job
 from wordfuse.experiment.layout import STAGES, stage_script
@@ -15,10 +16,10 @@ from wordfuse.experiment.plan_data import plan_origin, plan_prepare
 from wordfuse.experiment.request import Request, make_request
 from wordfuse.experiment.runner import Runner
 from wordfuse.experiment.workdir import Workdir
-from wordfuse.experiment.worker import Order, use_one_thread
+from wordfuse.experiment.worker import Order
 from wordfuse.textfiles import read_text
 
-SHOWN_NOTES = 8
+SHOWN_NOTES = 12
 
 
 def run(options: RunOptions) -> None:
@@ -131,7 +132,7 @@ class _Run:
         if reported:
             print(read_text(work / RESULTS / "summary.txt"))
             print(f"Report:   {work / RESULTS / 'RESULTS.md'}, with tables and figures beside it")
-        places = {"Data": "data", "Features": "feats", "Models": "exp", "Logs": "log"}
+        places = {"Data": "data", "Features": "feats", "Models": "exp", "Export": "export", "Logs": "log"}
         for label, folder in places.items():
             if (work / folder).is_dir():
                 print(f"{label + ':':9} {work / folder}")

@@ -9,9 +9,10 @@ from typing import Literal
 from wordfuse.decisions.fusion import learns
 from wordfuse.digests import file_digest
 from wordfuse.errors import InputError
+from wordfuse.experiment.automatic import systems_for
 from wordfuse.experiment.conditions import find_noise, learning_conditions, test_conditions
 from wordfuse.experiment.request import Request
-from wordfuse.experiment.settings import Experiment, FusedSystem, HmmSystem, NetworkSystem
+from wordfuse.experiment.settings import AUTO, Experiment, FusedSystem, HmmSystem, NetworkSystem
 from wordfuse.experiment.systems import is_neural, models_of, rejection_methods
 from wordfuse.features.settings import VISUAL
 
@@ -35,11 +36,13 @@ def rejection_noises(experiment: Experiment, name: str) -> Literal["dev", "train
 def check_needs(request: Request) -> None:
     """Before any work."""
     experiment = request.experiment
-    models = models_of(experiment, request.systems)
+    # Which streams there are is not known yet.
+    asked = systems_for(True, False, False, False) if AUTO in request.systems else request.systems
+    models = models_of(experiment, asked)
     kinds = {system.features for system in models.values() if not isinstance(system, FusedSystem)}
     tested = [condition.noise for condition in test_conditions(experiment.noise)[1:] if kinds - {*VISUAL}]
-    learned = [noise for name in request.systems for noise in learned_noises(experiment, name)]
-    for name in rejection_methods(experiment, request.systems, 1) if kinds - {*VISUAL} else ():
+    learned = [noise for name in asked for noise in learned_noises(experiment, name)]
+    for name in rejection_methods(experiment, asked, 1) if kinds - {*VISUAL} else ():
         learned += [c.noise for c in learning_conditions(experiment.noise, rejection_noises(experiment, name))[1:]]
     files = {noise: find_noise(noise, request.noise_dir) for noise in dict.fromkeys([*tested, *learned])}
     digests = {noise: file_digest(path) for noise, path in files.items() if path}

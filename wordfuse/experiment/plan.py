@@ -5,16 +5,17 @@ from pathlib import Path
 
 from wordfuse.corpus.splits import Split
 from wordfuse.decisions.fusion import rule_named
-from wordfuse.digests import digest
+from wordfuse.digests import digest, file_digest
 from wordfuse.errors import InputError, suggestion
+from wordfuse.experiment.automatic import systems_for
 from wordfuse.experiment.conditions import SILENCE, Condition, Speechless, noise_alone, test_conditions
 from wordfuse.experiment.job import Job
 from wordfuse.experiment.needs import learned_noises
 from wordfuse.experiment.plan_data import DataPlan
 from wordfuse.experiment.plan_models import ModelPlan
 from wordfuse.experiment.request import Request
-from wordfuse.experiment.settings import FusedSystem, HmmSystem
-from wordfuse.experiment.systems import Channel, is_discrete, models_of, rejection_methods, with_streams
+from wordfuse.experiment.settings import AUTO, FusedSystem, HmmSystem
+from wordfuse.experiment.systems import Channel, best_of, is_discrete, models_of, rejection_methods, with_streams
 from wordfuse.experiment.workdir import Workdir
 from wordfuse.features.settings import VISUAL
 
@@ -45,12 +46,17 @@ class _Plan:
         self.request, self.experiment, self.workdir = request, request.experiment, workdir
         self.data = DataPlan(request, workdir.path, prepared)
         self.models = ModelPlan(self.experiment, self.data)
-        self.systems = with_streams(self.experiment, request.systems, len(self.data.microphones))
-        self.methods = rejection_methods(self.experiment, request.systems, len(self.data.microphones))
+        self.asked = request.systems
+        if AUTO in self.asked:
+            sound = any(utterance.audio or utterance.features for utterance in self.data.utterances)
+            kinds = self.data.filmed, self.data.microphones, self.experiment.corpus.lexicon
+            self.asked = systems_for(sound, *map(bool, kinds))
+        self.systems = with_streams(self.experiment, self.asked, len(self.data.microphones))
+        self.methods = rejection_methods(self.experiment, self.asked, len(self.data.microphones))
 
     def jobs(self) -> list[Job]:
         self._check_streams()
-        chosen, models = self._choose(self.request.folds), models_of(self.experiment, self.request.systems)
+        chosen, models = self._choose(self.request.folds), models_of(self.experiment, self.asked)
         single = {name: system for name, system in models.items() if not isinstance(system, FusedSystem)}
         for name, system in single.items():
             self.data.check_stream(name, system.features)
@@ -62,6 +68,8 @@ class _Plan:
         ]
         if tested := [split for split in chosen if split.test]:
             wanted.append(self._report(tested, wanted))
+        if chosen[-1].name == "all":
+            wanted += self._export()
         return [job for job in _with_inputs(wanted) if job.stage > 1]
 
     def _check_streams(self) -> None:
@@ -81,6 +89,35 @@ class _Plan:
             if fold not in by_fold:
                 raise InputError(f"--only-folds: this corpus has no fold {fold}. {suggestion(fold, by_fold, cutoff=1)}")
         return [split for fold, split in by_fold.items() if not folds or fold in folds]
+
+    def _export(self) -> list[Job]:
+        """The best system that has a confidence, unless it needs features that were made elsewhere."""
+        confident = [name for name, methods in self.methods.items() if "confidence" in methods]
+        if not confident or any(utterance.features for utterance in self.data.utterances):
+            return []
+        system = self.systems[name := best_of(self.experiment, confident)]
+        parts = self.models.streams(system) if isinstance(system, FusedSystem) else [name]
+        streams = [
+            (own.model, own.microphone)
+            if isinstance(own := self.systems[part], Channel)
+            else (part, int(bool(self.data.microphones)))
+            for part in parts
+        ]
+        models = {model: self.models.model("all", model) for model, _ in streams}
+        fusion = [self.models.model("all", name)] if len(parts) > 1 else []
+        rejector, settings = self.models.rejector("all", name, "confidence"), self.experiment.export
+        arguments = {
+            "system": name,
+            "data": self.data.prepared.folder,
+            "streams": streams,
+            "models": {model: job.folder for model, job in models.items()},
+            "fusion": fusion[0].folder if fusion else None,
+            "rejector": rejector.folder,
+            "false_words_per_hour": settings.false_words_per_hour,
+        }
+        inputs, background = (self.data.prepared, *models.values(), *fusion, rejector), settings.background
+        site = {"background": Path(background) if background else None}
+        return [Job(11, "export", "export", arguments, inputs, site, file_digest(background) if background else "")]
 
     def _report(self, tested: Sequence[Split], others: Sequence[Job]) -> Job:
         """The time and the notes of `others` are reported too, though no result rests on them."""

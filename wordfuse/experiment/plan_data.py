@@ -10,16 +10,18 @@ from typing import NamedTuple
 
 from wordfuse.corpus.datadir import read_data_dir
 from wordfuse.corpus.files import find_files
+from wordfuse.corpus.layouts import is_list, listed_files
 from wordfuse.corpus.utterance import Utterance
 from wordfuse.digests import digest, file_digest
 from wordfuse.errors import InputError
 from wordfuse.experiment.conditions import CLEAN, Condition, Speechless, find_noise
 from wordfuse.experiment.job import Job
 from wordfuse.experiment.request import Request
+from wordfuse.experiment.settings import AUTO
 from wordfuse.experiment.sources import module_file
 from wordfuse.features.settings import VISUAL, Kind
 from wordfuse.simulate.settings import SIMULATED_MICROPHONES, SYNTHETIC
-from wordfuse.textfiles import read_keyed
+from wordfuse.textfiles import read_keyed, read_text
 
 VIDEOS_PER_JOB = 100
 
@@ -32,7 +34,7 @@ def plan_origin(request: Request) -> Job | None:
     if corpus is None:
         importer = request.importer
         return Job(1, f"corpus/{name}", "generate_corpus", unstamped={"importer": importer}, sources=(importer,))
-    if corpus.is_file():
+    if corpus.is_file() and not is_list(corpus):
         contents, archive = _listing(corpus.parent, [corpus]), {"archive": corpus}
         return Job(
             1, f"corpus/{name}", "unpack_corpus", unstamped=archive, contents=contents, sources=None, editable=True
@@ -46,18 +48,21 @@ def plan_prepare(request: Request, workdir: Path, origin: Job | None) -> Job:
     assert folder is not None
     own_files = [file_digest(path) if path else "" for path in (experiment.corrections, experiment.folds.file)]
     corpus = workdir / folder
+    files = [*(find_files(corpus) if corpus.is_dir() else [corpus]), *listed_files(corpus)]
     return Job(
         1,
         "data/clean",
         "prepare",
         {
             "corpus": folder,
+            "speaker_pattern": experiment.speaker_pattern,
+            "find_framing": experiment.lips.framing == AUTO,
             "settings": experiment.corpus.model_copy(update={"lexicon": "", "url": ""}),
             "folds": experiment.folds.model_copy(update={"file": ""}),
         },
         (origin,) if origin else (),
         unstamped={"importer": request.importer, "corrections": experiment.corrections, "folds": experiment.folds},
-        contents=digest([own_files, _listing(corpus, find_files(corpus)) if corpus.is_dir() else ""]),
+        contents=digest([own_files, _listing(corpus, files)]),
         sources=(request.importer,),
         passes_on="nothing",
     )
@@ -89,6 +94,9 @@ class DataPlan:
     def __init__(self, request: Request, workdir: Path, prepared: Job) -> None:
         self._request, self._experiment, self.prepared = request, request.experiment, prepared
         self.utterances = read_data_dir(workdir / prepared.name)
+        if (found := workdir / prepared.name / "framing").is_file():
+            lips = self._experiment.lips.model_copy(update={"framing": read_text(found).strip()})
+            self._experiment = self._experiment.model_copy(update={"lips": lips})
         self._hashes = {id_: line.split() for id_, line in read_keyed(workdir / prepared.name / "utt2hash").items()}
         self.has_waveforms = any(utterance.audio for utterance in self.utterances)
         self.filmed = [utterance for utterance in self.utterances if utterance.video]

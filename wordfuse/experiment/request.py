@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from wordfuse.errors import InputError, suggestion
+from wordfuse.experiment.automatic import with_noises
 from wordfuse.experiment.config import flatten, load_experiment, normal_key, parse_assignment
 from wordfuse.experiment.layout import ROOT
 from wordfuse.experiment.options import RunOptions
@@ -21,7 +22,7 @@ class Request:
     memory: Memory  # to be remembered
     changes: list[str]  # since the last run
     importer: Path
-    systems: Sequence[str]  # those asked for
+    systems: Sequence[str]  # those asked for, or only `auto`
     folds: Sequence[str]  # "1", "2", "all"; none for every one
 
     @property
@@ -69,6 +70,7 @@ def make_request(options: RunOptions, workdir: Workdir) -> Request:
     files = [recipe / "conf" / "experiment.yaml", *([Path(memory.config)] if memory.config else [])]
     experiment = load_experiment(files, assignments)
     memory = replace(memory, settings=flatten(experiment.model_dump(mode="json")))
+    experiment = with_noises(experiment, Path(memory.noise_dir) if memory.noise_dir else None)
     folds = [re.sub(r"^fold", "", fold) for fold in options.only_folds]
     importer = _find_importer(experiment.corpus.importer, recipe)
     return Request(experiment, memory, _changes(before, memory), importer, _systems(experiment, options.systems), folds)

@@ -19,9 +19,11 @@ from wordfuse.features.settings import (
     WhisperSettings,
 )
 from wordfuse.models.settings import HmmSettings, NetworkSettings
-from wordfuse.settings import Name, Settings, Several
+from wordfuse.recognizer.settings import ExportSettings
+from wordfuse.settings import Name, Pattern, Settings, Several
 from wordfuse.simulate.settings import NoiseSettings, RoomSettings
 
+AUTO = "auto"
 EVERY_MICROPHONE = "mic*"
 # The model behind mic<k>, and behind mic<k>_robust.
 CHANNEL_MODELS = {"": "phones", "robust": "audio_robust"}
@@ -90,11 +92,12 @@ BUILT_IN: dict[str, tuple[type[System], dict[str, Any]]] = {
 }
 
 # These name files, relative to the YAML file that sets them.
-PATH_SETTINGS = ("corpus.lexicon", "corrections", "folds.file")
+PATH_SETTINGS = ("corpus.lexicon", "corrections", "folds.file", "export.background")
 
 
 class Experiment(Settings):
     corpus: CorpusSettings
+    speaker_pattern: Pattern = ""
     corrections: str = ""
     folds: FoldSettings = FoldSettings()
     noise: NoiseSettings = NoiseSettings()
@@ -104,6 +107,7 @@ class Experiment(Settings):
     whisper: WhisperSettings = WhisperSettings()
     lips: LipSettings = LipSettings()
     rejection: RejectionSettings = RejectionSettings()
+    export: ExportSettings = ExportSettings()
     systems: Several[Name] = ("audio", "audio_robust")
     system: dict[Name, System] = Field(default_factory=dict)
 

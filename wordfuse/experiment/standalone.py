@@ -12,6 +12,7 @@ from wordfuse.corpus.datadir import read_data_dir
 from wordfuse.corpus.lexicon import read_lexicon
 from wordfuse.corpus.settings import LOWEST_RATE, MAX_UTTERANCE_SECONDS, CorpusSettings
 from wordfuse.errors import InputError, suggestion
+from wordfuse.experiment.automatic import with_noises
 from wordfuse.experiment.conditions import find_noise, stretch
 from wordfuse.experiment.config import load_experiment, parse_assignment
 from wordfuse.experiment.job import TASKS
@@ -35,9 +36,9 @@ def settings(given: Namespace, *assignments: str) -> Experiment:
         with suppress(InputError):  # a step that needs the audio reports this with the other faults
             rate = max(min(read_audio(first, MAX_UTTERANCE_SECONDS)[1], rate), LOWEST_RATE)
     assigned = dict(map(parse_assignment, [*given.set, *assignments]))
-    return load_experiment(
-        [given.config] if given.config else [], assigned, {"corpus": base.model_dump() | {"rate": rate}}
-    )
+    files = [given.config] if given.config else []
+    experiment = load_experiment(files, assigned, {"corpus": base.model_dump() | {"rate": rate}})
+    return with_noises(experiment, getattr(given, "noise_dir", None))
 
 
 def add_noise(data: Path, out: Path, name: str, noise_dir: Path | None, experiment: Experiment) -> None:
@@ -59,6 +60,8 @@ def make_features(data: Path, out: Path, wanted: Description) -> None:
         return
     if not any(utterance.video for utterance in read_data_dir(data)):
         raise InputError(f"{data} has no video.scp to make lip images from.")
+    if wanted.lips and wanted.lips.framing == "auto":
+        raise InputError("only a recipe finds the framing itself. Give --set lips.framing=face, or mouth.")
     _check_target("join_lips", out, data)
     part = out.resolve() / "part1"
     _run("lip_images", part, data=data, description=wanted)

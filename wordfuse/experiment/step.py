@@ -5,10 +5,9 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from wordfuse.commandline import Parser, run_command
+from wordfuse.commandline import Parser, run_command, use_one_thread
 from wordfuse.experiment.driver import run
 from wordfuse.experiment.options import RunOptions, add_selection
-from wordfuse.experiment.worker import use_one_thread
 
 
 class Step:

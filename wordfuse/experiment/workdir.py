@@ -15,7 +15,7 @@ from wordfuse.experiment.output import Stamp
 from wordfuse.textfiles import read_text, write_json
 
 FORMAT_VERSION = 1
-OWN_FOLDERS = ("corpus", "data", "downloads", "exp", "feats", "log", "results")
+OWN_FOLDERS = ("corpus", "data", "downloads", "exp", "export", "feats", "log", "results")
 
 
 @dataclass(frozen=True)

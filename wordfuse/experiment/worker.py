@@ -36,13 +36,6 @@ class Order:
             importlib.import_module(f"{TASKS}.{self.task}").run(output, **self.arguments)
 
 
-def use_one_thread() -> None:
-    """Before the numerical libraries load. Jobs then keep to a core each, and round alike for any --nj."""
-    for prefix in ("OMP", "OPENBLAS", "MKL"):
-        os.environ[f"{prefix}_NUM_THREADS"] = "1"
-    os.environ["VECLIB_MAXIMUM_THREADS"] = os.environ["OPENCV_FOR_THREADS_NUM"] = "1"
-
-
 def start_worker(workdir: Path) -> None:
     os.chdir(workdir)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C the run itself stops its workers

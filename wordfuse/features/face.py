@@ -1,5 +1,7 @@
 """Finding the mouth region in a full face."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -8,7 +10,9 @@ import cv2.data
 import numpy as np
 
 from wordfuse.arrays import Array
-from wordfuse.corpus.video import Video
+from wordfuse.corpus.utterance import Clip
+from wordfuse.corpus.video import Video, read_video
+from wordfuse.errors import InputError
 from wordfuse.features.smoothing import smooth
 
 DETECTION_INTERVAL = 0.1  # seconds between the frames that are searched
@@ -16,6 +20,7 @@ SEARCH_SIDES = (144, 288)  # the picture's shorter side while searching: the sec
 # The mouth region, in widths of the detector's box: its centre from the box's top left, and its size.
 MOUTH_CENTRE = np.array([0.5, 0.8])
 MOUTH_WIDTH = 0.52
+SAMPLED_VIDEOS = 12
 
 
 def track_mouth(video: Video, smoothing: float) -> Array | None:
@@ -27,6 +32,16 @@ def track_mouth(video: Video, smoothing: float) -> Array | None:
             boxes = smooth(video.times[list(faces)], np.stack(list(faces.values())), video.times, smoothing)
             return np.column_stack([boxes[:, :2] + MOUTH_CENTRE * boxes[:, 2:], MOUTH_WIDTH * boxes[:, 2]])
     return None
+
+
+def shows_faces(clips: Sequence[Clip]) -> bool:
+    """Whether the middle frame does, in more than a third of a sample of them."""
+    sample, faces = clips[:: len(clips) // SAMPLED_VIDEOS + 1], 0
+    for clip in sample:
+        with suppress(InputError):
+            frames = read_video(clip).frames
+            faces += any(_largest_face(frames[len(frames) // 2], side) is not None for side in SEARCH_SIDES)
+    return 3 * faces > len(sample)
 
 
 def _largest_face(frame: Array, side: int) -> Array | None:

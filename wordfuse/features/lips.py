@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from wordfuse.arrays import Array
 from wordfuse.corpus.video import Video
-from wordfuse.errors import InputError
+from wordfuse.errors import NoMouthError
 from wordfuse.features.description import Description
 from wordfuse.features.face import track_mouth
 from wordfuse.features.settings import IMAGE_SHAPE, LipSettings
@@ -26,10 +26,6 @@ MOUTH_ROW = 0.42  # of the image's height lies above them
 MAX_TILT = np.radians(30)
 LEAST_CONTRAST = 1.0  # grey levels of deviation; a region with less is blank
 LEAST_MOTION = 0.75  # grey levels over time, in the pixels that change most; compression alone stays under it
-
-
-class NoMouthError(InputError):
-    """The video is sound as a file, but shows no mouth to read."""
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ class WhisperSettings(Settings):
 
 
 class LipSettings(Settings):
-    framing: Literal["face", "mouth"] = "face"
+    framing: Literal["face", "mouth", "auto"] = "face"
     fps: int = Field(default=50, ge=10, le=200)
     smoothing: float = Field(default=1.0, ge=0, le=60)
 

@@ -1,6 +1,7 @@
 """Stage 1: from a corpus to `data/clean`, with every recording opened and checked."""
 
 import shlex
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,25 +10,37 @@ from wordfuse.corpus.corrections import Corrections
 from wordfuse.corpus.datadir import write_data_dir
 from wordfuse.corpus.importer import Importer
 from wordfuse.corpus.intake import Intake, take_in
+from wordfuse.corpus.layouts import NOBODY, with_speakers
 from wordfuse.corpus.microphones import split_channels
 from wordfuse.corpus.settings import MAX_WORDS, CorpusSettings, FoldSettings
 from wordfuse.corpus.splits import assign_folds, main_splits
 from wordfuse.corpus.utterance import UNKNOWN, Fault, Utterance
 from wordfuse.errors import InputError, counted, fault_list, some
 from wordfuse.experiment.output import Output
-from wordfuse.textfiles import read_text, token, write_keyed, write_text
+from wordfuse.textfiles import read_text, token, write_keyed, write_text, write_tsv
 
 FAULTS_FILE = Path("data/faults.txt")
+NO_SPEAKERS = "the speakers are not known, so the figures are not speaker-independent"
+SHOWN_COUNTS = 40
 
 
 def run(
-    out: Output, importer: Path, corpus: Path, settings: CorpusSettings, folds: FoldSettings, corrections: str
+    out: Output,
+    importer: Path,
+    corpus: Path,
+    speaker_pattern: str,
+    find_framing: bool,
+    settings: CorpusSettings,
+    folds: FoldSettings,
+    corrections: str,
 ) -> None:
     loaded = Importer.load(importer)
     found = loaded.utterances(corpus, out.folder)
     if not any(isinstance(item, Utterance) for item in found):
         example = "".join(f" For one, {item.cause}." for item in found[:1] if isinstance(item, Fault))
         raise InputError(f"{corpus} has no recordings that local/{importer.name} knows.{example} {loaded.source}")
+    if speaker_pattern:
+        found = list(with_speakers(found, speaker_pattern, corpus))
     fixes = Corrections.read(Path(corrections)) if corrections else Corrections()
     corrected, unwanted = fixes.apply(found), set(map(token, settings.leave_out))
     kept = [item for item in corrected if not (isinstance(item, Utterance) and item.word in unwanted)]
@@ -36,9 +49,7 @@ def run(
     if (words := len({item.word for item in kept if isinstance(item, Utterance)})) > MAX_WORDS:
         raise InputError(f"the corpus has {words:,} different words, and the limit is {MAX_WORDS:,}.")
 
-    intake = take_in(
-        list(split_channels(kept, 2 if settings.stereo == "microphones" else 3)), settings.rate, out.folder
-    )
+    intake = take_in(list(split_channels(kept, 2 if settings.stereo == "microphones" else 3)), settings, out.folder)
     if intake.faults:
         raise _all_faults(intake.faults, len(kept), corrections)
     if len(recorded := {utterance.word for utterance in intake.utterances} - {UNKNOWN}) < 2:
@@ -46,10 +57,21 @@ def run(
     utterances = assign_folds(intake.utterances, folds)
     write_data_dir(out.folder, utterances, out.published)
     write_keyed(out.folder / "utt2hash", intake.digests)
-    if loaded.label:
-        write_text(out.folder / "label", loaded.label + "\n")
+    nameless = NO_SPEAKERS * all(utterance.speaker == NOBODY for utterance in utterances)
+    if label := "; ".join(filter(None, [loaded.label, nameless])):
+        write_text(out.folder / "label", label + "\n")
 
     _describe(out, utterances, loaded.label)
+    if nameless:
+        out.note(f"{nameless}. To find them in the paths, give: --set speaker_pattern=REGEX")
+    if find_framing and (videos := [utterance.video for utterance in utterances if utterance.video]):
+        from wordfuse.features.face import shows_faces  # slow to import
+
+        framing = "face" if shows_faces(videos) else "mouth"
+        write_text(out.folder / "framing", framing + "\n")
+        out.note(
+            f"{len(videos):,} have video, which is taken to show {'faces' if framing == 'face' else 'only mouths'}"
+        )
     if unrecorded := sorted(vocabulary - recorded):
         out.note(
             f"corpus.vocabulary names {some(unrecorded)} without recordings: only phone models can recognise those"
@@ -101,6 +123,15 @@ def _describe(out: Output, utterances: Sequence[Utterance], label: str) -> None:
         f"{len(utterances):,} recordings of {len(words):,} words by {counted(len(speakers), 'speaker')}, "
         f"in {counted(len(folds), 'fold')}{f' ({label})' if label else ''}"
     )
+    counts = Counter((utterance.speaker, utterance.word) for utterance in utterances)
+    write_tsv(
+        out.folder / "counts.tsv", ["speaker", "word", "recordings"], [(*key, counts[key]) for key in sorted(counts)]
+    )
+    for column in "speaker", "word":
+        totals = sorted(Counter(getattr(utterance, column) for utterance in utterances).items())
+        out.note(f"by {column}: {some([f'{name} {count}' for name, count in totals], SHOWN_COUNTS)}")
+    if 1 < len(speakers) < 4:
+        out.note("with so few speakers each fold tests one, and its figures and thresholds are rough: six are advised")
     if intruders := sum(utterance.word == UNKNOWN for utterance in utterances):
         out.note(f"{intruders:,} of them are intruders, which are tested in stage 9 and never trained on")
     if any(fold.shares_speakers for fold in folds):

@@ -42,6 +42,7 @@ def run(
     usable = [utterance for utterance in read_data_dir(data) if utterance.features and utterance.id in alignments]
     if len(usable) < 2:
         raise InputError(f"{data} has fewer than two utterances that {aligner} aligned, so there is nothing to learn.")
+    usable.sort(key=lambda utterance: (utterance.speaker, utterance.word))  # so that other ids give the same network
     description, ids = read_description(data), [utterance.id for utterance in usable]
     clean = _read(data, ids, description)
     examples = [

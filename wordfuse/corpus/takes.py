@@ -1,0 +1,68 @@
+"""Cutting recordings that hold several takes of a word into one utterance each."""
+
+import shutil
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+
+from wordfuse.corpus.audio import read_audio, wav_path, write_wav
+from wordfuse.corpus.datadir import write_data_dir
+from wordfuse.corpus.layouts import find_utterances, with_speakers
+from wordfuse.corpus.pauses import KEPT_SILENCE, count_takes, takes
+from wordfuse.corpus.tools import check_new
+from wordfuse.corpus.utterance import Clip, Fault, Utterance
+from wordfuse.errors import InputError, describe, fault_list
+from wordfuse.textfiles import token
+
+LONGEST_SECONDS = 3600.0
+
+
+def split_takes(corpus: Path, out: Path, speaker_pattern: str) -> dict[str, int]:
+    """Writes a data dir whose `segments` point into the corpus, and each cut take to `out`/wav to listen to.
+
+    Returns the number of takes in each recording that was cut.
+    """
+    if out.resolve().is_relative_to(corpus.resolve()):
+        raise InputError(f"{out} is inside the corpus. Name a folder elsewhere.")
+    check_new(out)
+    found = find_utterances(corpus.absolute())
+    utterances, counts, faults = list[Utterance](), {}, []
+    for item in with_speakers(found, speaker_pattern, corpus.absolute()) if speaker_pattern else found:
+        try:
+            if isinstance(item, Fault):
+                raise InputError(item.cause)
+            own = list(
+                _takes(replace(item, id=token(item.id), speaker=token(item.speaker), word=token(item.word)), out)
+            )
+        except InputError as error:
+            faults.append(f"{item.id}  {describe(error)}")
+            continue
+        utterances += own
+        if item.audio and len(own) > 1:
+            counts[item.audio.path] = len(own)
+    if faults:
+        shutil.rmtree(out / "wav", ignore_errors=True)
+        raise fault_list(f"{len(faults):,} recordings cannot be used", faults, "Repair them, or take them out.")
+    write_data_dir(out, utterances)
+    return counts
+
+
+def _takes(utterance: Utterance, out: Path) -> Iterator[Utterance]:
+    if not utterance.audio or count_takes(*(recorded := read_audio(utterance.audio, LONGEST_SECONDS))) == 1:
+        yield utterance
+        return
+    samples, rate = recorded
+    spans = takes(samples, rate)
+    # Each keeps some silence, up to halfway to its neighbours.
+    limits = [0, *((before[1] + after[0]) / 2 for before, after in pairwise(spans)), len(samples) / rate]
+    for number, (span, (earliest, latest)) in enumerate(zip(spans, pairwise(limits), strict=True), 1):
+        start, end = round(max(span[0] - KEPT_SILENCE, earliest), 3), round(min(span[1] + KEPT_SILENCE, latest), 3)
+        id_ = f"{utterance.id}-take{number:03}"
+        write_wav(wav_path(out, id_), samples[round(start * rate) : round(end * rate)], rate)
+        audio, video = (_cut(clip, start, end) for clip in (utterance.audio, utterance.video))
+        yield replace(utterance, id=id_, audio=audio, video=video, features=None, duration=end - start)
+
+
+def _cut(clip: Clip | None, start: float, end: float) -> Clip | None:
+    return clip and replace(clip, start=clip.start + start, end=clip.start + end)

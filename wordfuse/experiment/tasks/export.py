@@ -1,0 +1,78 @@
+"""Stage 11: the system that was trained on all the data, as one folder that needs nothing beside it."""
+
+import shlex
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from wordfuse.arrays import Array
+from wordfuse.corpus.datadir import read_data_dir, read_label
+from wordfuse.corpus.streaming import file_blocks
+from wordfuse.corpus.utterance import UNKNOWN
+from wordfuse.decisions.rejection import Rejector
+from wordfuse.experiment.output import Output
+from wordfuse.recognizer.export import Manifest, Stream
+from wordfuse.recognizer.recognizer import Recognizer
+from wordfuse.recognizer.spotter import spot
+
+MODEL_FILES = "model.json", "model.npz", "network.onnx"
+WINDOW_SECONDS, WINDOW_MARGIN = (1.2, 5.0), 0.35
+
+
+def run(
+    out: Output,
+    system: str,
+    data: Path,
+    streams: Sequence[tuple[str, int]],
+    models: Mapping[str, Path],
+    fusion: Path | None,
+    rejector: Path,
+    background: Path | None,
+    false_words_per_hour: float,
+) -> None:
+    """`streams` has each one's model and microphone."""
+    copies = [(folder / file, f"models/{name}") for name, folder in models.items() for file in MODEL_FILES]
+    copies += [(file, "rejection") for file in rejector.glob("rejection.*")]
+    copies += [(file, "fusion") for file in (fusion.glob("fusion.*") if fusion else ())]
+    for file, target in copies:
+        if file.exists():
+            (out.folder / target).mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, out.folder / target / file.name)
+    durations = [u.duration or 0 for u in read_data_dir(data) if u.word != UNKNOWN]
+    chosen = Rejector.load(rejector)
+    manifest = Manifest(
+        system=system,
+        label=read_label(data),
+        streams=tuple(Stream(model=model, microphone=microphone) for model, microphone in streams),
+        threshold=chosen.threshold,
+        window_seconds=round(float(np.clip(np.quantile(durations, 0.98) + WINDOW_MARGIN, *WINDOW_SECONDS)), 2),
+    )
+    manifest.save(out.folder)
+    if background:
+        threshold = _site_threshold(out, background, false_words_per_hour, chosen)
+        manifest.model_copy(update={"threshold": threshold}).save(out.folder)
+    out.note(f"{system} is exported. Try: wordfuse recognize {shlex.quote(str(out.final.absolute()))} FILE")
+
+
+def _site_threshold(out: Output, background: Path, per_hour: float, chosen: Rejector) -> float:
+    """It never falls under stage 9's, which keeps other words out."""
+    blocks, rate = file_blocks(background)
+    lengths: list[int] = []
+
+    def counted(block: Array) -> Array:
+        lengths.append(len(block))
+        return block
+
+    found = [word.confidence for word in spot(Recognizer.load(out.folder), map(counted, blocks), rate)]
+    hours = sum(lengths) / rate / 3600
+    threshold = max([chosen.threshold, *sorted(found, reverse=True)[int(per_hour * hours) :]])
+    too_short = f" It takes {1 / per_hour:.2g} h to show that rate." if 0 < per_hour * hours < 1 else ""
+    out.note(
+        f"{background.name} ({60 * hours:.1f} min) gives {len(found)} false words at the threshold "
+        f"{chosen.threshold:.3f}, and {sum(own > threshold for own in found)} at {threshold:.3f}, which is exported. "
+        f"Of held-out speakers' right answers it rejects {chosen.misses(threshold):.1%}, instead of "
+        f"{chosen.misses(chosen.threshold):.1%}.{too_short}"
+    )
+    return threshold

@@ -1,0 +1,1 @@
+"""An exported system, for files and streams."""

@@ -1,0 +1,154 @@
+"""Recognising one word in a file or an array, with the code that the stages use."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wordfuse.arrays import Array
+from wordfuse.corpus.audio import as_speech, is_silent, mixed_down, read_channels
+from wordfuse.corpus.files import VIDEO_SUFFIXES, film_of, has_sound
+from wordfuse.corpus.pauses import trimmed
+from wordfuse.corpus.settings import LOWEST_RATE, MAX_MICROPHONES, MAX_UTTERANCE_SECONDS
+from wordfuse.corpus.utterance import UNKNOWN, Clip
+from wordfuse.decisions.fusion import Fusion
+from wordfuse.decisions.rejection import Rejector
+from wordfuse.decisions.scores import ScoreTable
+from wordfuse.decisions.streams import Streams
+from wordfuse.errors import InputError, NoMouthError, counted
+from wordfuse.features.settings import VISUAL
+from wordfuse.models.model import Model
+from wordfuse.recognizer.export import Manifest
+
+File = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Result:
+    word: str  # `<unk>` if it was rejected
+    confidence: float  # the probability that `best` is right
+    best: str  # the best word even so; `<unk>` if no word could be scored
+    start: float  # of the word, in seconds
+    end: float
+    scores: Mapping[str, float]  # of every word, as in a score table
+
+
+class Recognizer:
+    def __init__(self, manifest: Manifest, models: Sequence[Model], fusion: Fusion | None, rejector: Rejector) -> None:
+        """`models` has one for each of the manifest's streams."""
+        self.manifest, self._models, self._fusion, self._rejector = manifest, models, fusion, rejector
+        self._extractors: dict[int, Any] = {}  # made when first needed, so that sound alone needs no OpenCV
+        self.words = tuple(sorted({word for model in models for word in model.hmm.words}))
+        self.rate = next((model.features.rate for model in models if model.features.rate), None)
+        self.microphones = max(stream.microphone for stream in manifest.streams) or 1
+        self._sees = any(model.features.kind in VISUAL for model in models)
+
+    @classmethod
+    def load(cls, model_dir: File) -> "Recognizer":
+        manifest = Manifest.load(folder := Path(model_dir))
+        models = {name: Model.load(folder / "models" / name) for name in {stream.model for stream in manifest.streams}}
+        fusion = Fusion.load(folder / "fusion") if len(manifest.streams) > 1 else None
+        return cls(manifest, [models[s.model] for s in manifest.streams], fusion, Rejector.load(folder / "rejection"))
+
+    def recognize(
+        self, source: File | Sequence[File] | Array, rate: int | None = None, threshold: float | None = None
+    ) -> Result:
+        """`source` is a file; a list of files, one for each microphone; or samples at `rate`.
+
+        Samples are (samples,) or (samples, channels), as floats or integers. A `threshold` under 0 rejects nothing.
+        """
+        film, recordings = None, []
+        if isinstance(source, str | os.PathLike):
+            path = Path(source)
+            film = film_of(path) if self._sees else None
+            if not self.rate and not film:
+                raise InputError(f"{path} is no video, and this recogniser only reads lips")
+            if self.rate and not (film and path.suffix.lower() in VIDEO_SUFFIXES and not has_sound(path)):
+                recordings = self.by_microphone(*read_channels(Clip(str(path)), MAX_UTTERANCE_SECONDS), str(path))
+        elif len(source) and isinstance(source[0], str | os.PathLike):
+            if len(source) != self.microphones:
+                raise InputError(f"this recogniser takes {counted(self.microphones, 'file')}, one for each microphone")
+            read = (read_channels(Clip(os.fspath(path)), MAX_UTTERANCE_SECONDS) for path in source)
+            recordings = [(mixed_down(channels), own_rate) for channels, own_rate in read]
+        else:
+            recordings = self.by_microphone(*_checked(np.asarray(source), rate), "the array")
+        return self._recognize(recordings, film, threshold)
+
+    def by_microphone(self, channels: Array, rate: int, name: str) -> list[tuple[Array, int]]:
+        """From (samples, channels). One channel, or several that are the same, count as the first microphone."""
+        if not self.rate:
+            raise InputError(f"{name} is sound, and this recogniser only reads lips")
+        if self.microphones == 1 or (channels == channels[:, :1]).all():
+            return [(mixed_down(channels), rate)]
+        if channels.shape[1] > self.microphones:
+            raise InputError(
+                f"{name} has {channels.shape[1]} channels; this recogniser has {self.microphones} microphones"
+            )
+        return [(np.ascontiguousarray(own), rate) for own in channels.T]
+
+    def decide(self, sounds: Sequence[Array], video: Any = None, threshold: float | None = None) -> Result:
+        """From each microphone's samples at `self.rate`, as they are. Times count from their start."""
+        tables = []
+        for index, (stream, model) in enumerate(zip(self.manifest.streams, self._models, strict=True)):
+            heard = sounds[max(stream.microphone, 1) - 1 :][:1]
+            features = self._lips(index, video) if model.features.kind in VISUAL else self._sound(index, heard)
+            tables.append(ScoreTable.of(model.hmm.words, {"": model.decode(features)}))
+        table = self._fusion(Streams.of(*tables)) if self._fusion else tables[0]
+        confidence, best = float(self._rejector.scores(table)[0]), table.hypotheses()[""] or UNKNOWN
+        accepted = confidence > (self.manifest.threshold if threshold is None else threshold)
+        seconds = len(sounds[0]) / self.rate if sounds and self.rate else float(np.ptp(video.times)) if video else 0.0
+        start, end = (seconds * float(table.evidence[edge][0]) for edge in ("start", "end"))
+        scores = dict(zip(table.words, table.scores[0].tolist(), strict=True))
+        return Result(best if accepted else UNKNOWN, confidence, best, start, end, scores)
+
+    def _recognize(self, recordings: Sequence[tuple[Array, int]], film: Path | None, threshold: float | None) -> Result:
+        rate, video = self.rate or LOWEST_RATE, None
+        whole = [as_speech(samples, own_rate, rate) for samples, own_rate in recordings]
+        parts = [trimmed(samples, rate) for samples in whole]
+        start = parts[0].start / rate if parts else 0.0
+        if film:
+            from wordfuse.corpus.video import read_video  # sound alone needs no FFmpeg
+
+            cut = bool(parts) and parts[0] != slice(0, len(whole[0]))
+            video = read_video(Clip(str(film), start, parts[0].stop / rate if cut else None))
+        result = self.decide([samples[part] for samples, part in zip(whole, parts, strict=True)], video, threshold)
+        return replace(result, start=start + result.start, end=start + result.end)
+
+    def _sound(self, index: int, heard: Sequence[Array]) -> Array | None:
+        if not heard or is_silent(heard[0]):
+            return None
+        frames = self._extractor(index)(heard)[0]
+        return frames if len(frames) else None
+
+    def _lips(self, index: int, video: Any) -> Array | None:
+        try:
+            images = self._extractor(index)(video) if video else None
+        except NoMouthError:
+            return None
+        return None if images is None else images.reshape(len(images), -1).astype(np.float32)
+
+    def _extractor(self, index: int) -> Any:
+        if index not in self._extractors:
+            self._extractors[index] = self._models[index].features.extractor()
+        return self._extractors[index]
+
+
+def _checked(samples: Array, rate: int | None) -> tuple[Array, int]:
+    """(samples, channels) float32. Libraries differ in which axis they put first, so the shorter is the channels'."""
+    if rate is None or not LOWEST_RATE // 2 <= rate <= 768_000:
+        raise InputError("give the samples' rate in Hz, as in: recognize(samples, rate=16000)")
+    if samples.dtype.kind not in "iuf" or samples.ndim not in (1, 2) or not samples.size:
+        raise InputError("the samples must be numbers, as (samples,) or (samples, channels)")
+    channels = samples.reshape(len(samples), -1)
+    channels = channels.T if len(channels) < channels.shape[1] else channels
+    if len(channels) > MAX_UTTERANCE_SECONDS * rate or channels.shape[1] > MAX_MICROPHONES:
+        raise InputError(
+            f"the limits are {MAX_UTTERANCE_SECONDS:g} s and {MAX_MICROPHONES} channels; `spot` takes longer sound"
+        )
+    if not np.isfinite(channels).all():
+        raise InputError("the samples hold NaN or infinite values")
+    scale = np.iinfo(samples.dtype).max + 1 if samples.dtype.kind in "iu" and samples.itemsize <= 2 else 1
+    return (channels / scale).astype(np.float32), int(rate)

@@ -1,0 +1,68 @@
+"""Finding commands in sound of any length, as it arrives, in constant memory.
+
+A window slides over the sound. When its best word is followed by a short pause, the word is cut out as a training
+utterance would be, and judged once.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+import soxr
+
+from wordfuse.arrays import Array
+from wordfuse.corpus.utterance import UNKNOWN
+from wordfuse.errors import InputError
+from wordfuse.recognizer.recognizer import Recognizer, Result
+
+# In seconds. A word is reported between PAUSE and PAUSE + HOP after its end.
+HOP, PAUSE = 0.125, 0.2
+LEAD = 0.25  # of what precedes a word is judged with it
+EDGE = 0.06  # a word that begins this near the window's start may be the end of something longer
+WORTH_JUDGING = 0.02  # the confidence that a word needs within the whole window
+
+
+def spot(
+    recognizer: Recognizer, blocks: Iterable[Array], rate: int, threshold: float | None = None
+) -> Iterator[Result]:
+    """The accepted words in (samples, channels) float32 blocks of any size, with times from the first sample."""
+    if not (own_rate := recognizer.rate):
+        raise InputError("this recogniser only reads lips, and words can only be found in sound.")
+    window = round(recognizer.manifest.window_seconds * own_rate)
+    held, first, from_start = np.empty((0, 0), np.float32), 0, True  # `first` is the place of `held` in the stream
+    for hop, is_last in _hops(recognizer, blocks, rate):
+        held = np.concatenate([held, hop], axis=1) if held.size else hop
+        if (excess := held.shape[1] - window) > 0:
+            held, first, from_start = held[:, excess:], first + excess, False
+        heard = recognizer.decide(list(held), threshold=-1)
+        pause = held.shape[1] / own_rate - heard.end
+        due = pause < PAUSE + HOP if is_last else PAUSE <= pause < PAUSE + 2 * HOP
+        if not due or heard.confidence < WORTH_JUDGING or (heard.start < EDGE and not from_start):
+            continue
+        skipped = max(round((heard.start - LEAD) * own_rate), 0)
+        judged = recognizer.decide(list(held[:, skipped:]), threshold=threshold)
+        if judged.word != UNKNOWN:
+            offset, used = (first + skipped) / own_rate, skipped + round(judged.end * own_rate)
+            yield replace(judged, start=offset + judged.start, end=offset + judged.end)
+            held, first, from_start = held[:, used:], first + used, True
+
+
+def _hops(recognizer: Recognizer, blocks: Iterable[Array], rate: int) -> Iterator[tuple[Array, bool]]:
+    """(microphones, samples) at the recogniser's rate, and whether the sound ends there."""
+    assert recognizer.rate
+    size, resampler, waiting = round(HOP * recognizer.rate), None, np.empty((0, 1), np.float32)
+    for block in blocks:
+        if recognizer.microphones == 1:
+            block = block.mean(axis=1, keepdims=True)
+        elif block.shape[1] > recognizer.microphones:
+            raise InputError(f"the sound has {block.shape[1]} channels, and this recogniser {recognizer.microphones}")
+        if rate != recognizer.rate:
+            resampler = resampler or soxr.ResampleStream(rate, recognizer.rate, block.shape[1])
+            block = resampler.resample_chunk(np.ascontiguousarray(block))
+        waiting = np.concatenate([waiting, block]) if len(waiting) else block
+        while len(waiting) >= size:
+            yield np.ascontiguousarray(waiting[:size].T), False
+            waiting = waiting[size:]
+    if resampler:
+        waiting = np.concatenate([waiting, resampler.resample_chunk(waiting[:0], last=True)])
+    yield np.ascontiguousarray(waiting.T), True
