@@ -8,6 +8,7 @@ from wordfuse.errors import InputError
 from wordfuse.features.augment import VectorAugmenter
 from wordfuse.features.description import Description
 from wordfuse.features.settings import AugmentSettings
+from wordfuse.models.evidence import decode
 from wordfuse.models.hmm import Hmm
 from wordfuse.models.lessons import SILENCE, Example, Lessons, progress_along
 from wordfuse.models.model import Model
@@ -104,7 +105,7 @@ def test_a_trained_network_tells_words_apart_and_loads_back(tmp_path, monkeypatc
     assert [model.score(sweep(word, rng)[0]).argmax() for word in ("down", "up") * 10] == [0, 1] * 10
 
     words, shuffled = (
-        [model.decode(order(sweep("up", rng)[0])).evidence["likeness"] for _ in range(10)]
+        [decode(model, order(sweep("up", rng)[0])).evidence["likeness"] for _ in range(10)]
         for order in (np.array, rng.permutation)
     )
     assert min(words) > np.mean(shuffled)

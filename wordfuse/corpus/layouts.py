@@ -123,7 +123,7 @@ def _from_list(path: Path) -> Iterator[Utterance | Fault]:
         audio, video = (Clip(str(_beside(path, entry[c])), *span) if entry[c] else None for c in ("path", "video"))
         if audio and not video:
             film = film_of(Path(audio.path))
-            video = film and Clip(str(film), *span)
+            video = Clip(str(film), *span) if film else None
         id_ += f"-{round(1000 * span[0]):07}" * (span != (0, None))
         yield Utterance(id_, speaker, entry["word"], audio, video, fold=int(fold or 0))
 

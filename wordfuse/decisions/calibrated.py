@@ -29,7 +29,7 @@ def fit(held_out: Streams, text: Mapping[str, str], settings: FusionSettings) ->
     truth = held_out.columns(text)
     rows = np.flatnonzero((held_out.present.sum(axis=0) > 1) & (truth >= 0))
     # An utterance in several conditions is still one utterance's worth of evidence.
-    share = len(set(held_out.ids)) / max(len(held_out.ids), 1)
+    share = len({held_out.ids[row] for row in rows}) / max(len(rows), 1)
     sets = 1 if settings.tied else len(held_out.scores)
 
     def cost(flat: Array) -> float:

@@ -51,7 +51,7 @@ class Streams:
     def columns(self, text: Mapping[str, str]) -> Array:
         """The column of each utterance's right word; -1 if it has none, or no stream scored it."""
         column = {word: index for index, word in enumerate(self.words)}
-        truth = np.array([column.get(text[id_], -1) for id_ in self.ids], int)
+        truth = np.array([column.get(text.get(id_, ""), -1) for id_ in self.ids], int)
         return np.where(self.scored[:, np.arange(len(truth)), truth].any(axis=0), truth, -1)
 
     def summed(self, weights: Array) -> Array:

@@ -21,7 +21,7 @@ from wordfuse.experiment.systems import Channel, find_system, streams_of
 from wordfuse.features.settings import VISUAL
 from wordfuse.textfiles import token
 
-OOV_EPOCHS = 0.5  # of a network's, where it is trained only to choose a threshold
+OOV_TRAINING = 0.5  # of a network's, where it is only there for fusions and thresholds to learn from
 
 
 class ModelPlan:
@@ -60,6 +60,15 @@ class ModelPlan:
         self._splits |= {turn.name: turn for turn in turns}
         return turns
 
+    def _oov_turns(self, split: str, count: int) -> list[Split]:
+        """`all` learns from those of the folds, since it has no test speakers to keep out."""
+        return [
+            turn
+            for number, fold in enumerate(self.main_splits[:-1])
+            if split in (fold.name, "all")
+            for turn in self._held_out(fold.name, oov_splits(fold, count, first=number))
+        ]
+
     def _model(self, split: str, name: str) -> Job:
         system = self.experiment.system[name]
         if isinstance(system, HmmSystem):
@@ -89,11 +98,15 @@ class ModelPlan:
         noisy = learning_conditions(settings, "train")[1:] if names and kind != "fbank" else []
         copies = [self.data.training_features(kind, condition)[0] for condition in noisy]
         # An epoch hears each utterance once, through any of its microphones.
-        epochs = system.network.epochs * (OOV_EPOCHS if ".oov" in split else 1) / self.data.copies(kind)
+        share, network = OOV_TRAINING if ".oov" in split else 1, system.network
+        epochs, least = (
+            math.ceil(share * network.epochs / self.data.copies(kind)),
+            round(share * network.least_examples),
+        )
         arguments = {
             "data": features[0].folder,
             "aligner": aligner.folder,
-            "network": system.network.model_copy(update={"epochs": math.ceil(epochs)}),
+            "network": network.model_copy(update={"epochs": epochs, "least_examples": least}),
             "augment": system.augment,
             "noises": {noise: stretch(settings, noise, for_tests=False) for noise in noises},
             "copies": [copy.folder for copy in copies],
@@ -109,7 +122,12 @@ class ModelPlan:
         )
 
     def _fusion(self, split: str, name: str, system: FusedSystem) -> Job:
-        turns = self._held_out(split, dev_splits(self._splits[split], system.turns)) if learns(system.rule) else []
+        if not learns(system.rule):
+            turns = []
+        elif system.learns_in == "train":  # networks are costly, so those that stage 9 needs serve here too
+            turns = self._oov_turns(split, system.turns)
+        else:
+            turns = self._held_out(split, dev_splits(self._splits[split], system.turns))
         conditions = self.audible(learning_conditions(self.experiment.noise, system.learns_in))
         tables = [
             [self.scores(turn.name, stream, condition) for condition in conditions for turn in turns]
@@ -152,14 +170,8 @@ class ModelPlan:
         return replace(job, unstamped=rows, utterances=digest([self.data.digest(own.test, system.features), rows]))
 
     def _rejector(self, split: str, name: str, method: str) -> Job:
-        """`all` learns from the folds' held-out scores, since it has no test speakers to keep out."""
-        settings, folds = self.experiment.rejection, self.main_splits[:-1]
-        turns = [
-            turn
-            for number, fold in enumerate(folds)
-            if split in (fold.name, "all")
-            for turn in self._held_out(fold.name, oov_splits(fold, settings.turns, first=number))
-        ]
+        settings = self.experiment.rejection
+        turns = self._oov_turns(split, settings.turns)
         noises = rejection_noises(self.experiment, name)
         spoken = self.audible(learning_conditions(self.experiment.noise, noises))
         tables = [(self.scores(t.name, name, c), c != CLEAN, t.left_out) for t in turns for c in spoken]

@@ -69,8 +69,20 @@ _MFCC = {"normalise_energy": True, "subtract_mean": 0.65}
 _PHONES = {"units": "triphones", "states_per_phone": 3, "gaussians": 1, "passes": 12}
 _MONOPHONES = {"units": "monophones", "states_per_phone": 3, "passes": 12}
 _CALIBRATED = {"rule": "calibrated", "learns_in": "train", "turns": 1}
-_LIP_NETWORK = {"layers": 3, "channels": 16, "step_ms": 40, "state_ms": 160, "dropout": 0.3, "weight_decay": 1}
-_WHISPER_NETWORK = {"layers": 1, "epochs": 20, "least_examples": 15_000, "state_ms": 160, "dropout": 0.2}
+_LIP_NETWORK = {
+    "layers": 3,
+    "channels": 16,
+    "step_ms": 40,
+    "state_ms": 160,
+    "epochs": 70,
+    "dropout": 0.3,
+    "weight_decay": 1,
+}
+_WHISPER = {
+    "network": {"layers": 2, "epochs": 12, "least_examples": 15_000, "state_ms": 160}
+    | {"learning_rate": 0.004, "weight_decay": 1, "dropout": 0.2},
+    "augment": {"tempo": 0.1, "rubato": 0, "jitter": 0.1},
+}
 
 # A YAML file changes these under `system:`, or makes another from one of them with `like:`.
 BUILT_IN: dict[str, tuple[type[System], dict[str, Any]]] = {
@@ -87,7 +99,7 @@ BUILT_IN: dict[str, tuple[type[System], dict[str, Any]]] = {
     "lips_robust": (NetworkSystem, {"features": "mouth", "aligner": "lips", "network": _LIP_NETWORK}),
     "av_robust": (FusedSystem, {"streams": "audio_robust lips_robust", **_CALIBRATED}),
     "mics_robust": (FusedSystem, {"streams": "mic*_robust", **_CALIBRATED, "fusion": {"tied": True}}),
-    "whisper": (NetworkSystem, {"features": "whisper", "aligner": "audio", "network": _WHISPER_NETWORK}),
+    "whisper": (NetworkSystem, {"features": "whisper", "aligner": "audio", **_WHISPER}),
     "audio_pretrained": (FusedSystem, {"streams": "audio_robust whisper", "rule": "product"}),
 }
 

@@ -48,7 +48,7 @@ class AudioAugmenter:
         speech = (of_level * mean + of_shape * (speech - mean)) @ self._voices[
             rng.integers(len(self._voices), size=len(speech))
         ]
-        speech += self._wavering(*speech.shape, rng)
+        speech += self._wavering(speech.shape, rng)
         power = np.exp(speech - speech.max(axis=(1, 2), keepdims=True)) * self._responses(len(speech), rng)
         if (rooms := rng.random(len(power)) < settings.reverberant).any():
             power[rooms] = self._reverberant(power[rooms], rng)
@@ -93,8 +93,9 @@ class AudioAugmenter:
         kernel = np.sinc(distance) * np.sinc(distance / 3) * (np.abs(distance) < 3)
         return kernel / kernel.sum(axis=1, keepdims=True)
 
-    def _wavering(self, size: int, frames: int, bands: int, rng: np.random.Generator) -> Array:
+    def _wavering(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         """Another stress and articulation: the level and the spectrum's shape drift within the word."""
+        size, frames, bands = shape
         shapes = _cosines(0, 5, bands) / np.linspace(1, 3, 5, dtype=np.float32)[:, None]
         amounts = rng.standard_normal((size, 6, 5), np.float32) * np.float32(self._settings.waver_db * DB / 3**0.5)
         return _cosines(1, 7, frames).T @ (amounts @ shapes)

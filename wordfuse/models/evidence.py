@@ -1,10 +1,14 @@
 """What the best word's alignment says about whether it was really said. These become columns of a score table."""
 
+from typing import NamedTuple, cast
+
 import numpy as np
 
 from wordfuse.arrays import Array
 from wordfuse.models.discrete import Discrete
 from wordfuse.models.hmm import Emissions, Hmm
+from wordfuse.models.model import EMISSIONS, Model
+from wordfuse.models.neural import Neural
 
 FILLER_CANDIDATES = 10
 COLUMNS = "frames", "start", "end", "over_silence", "fit", "weakest_state", "unexplained"
@@ -13,6 +17,36 @@ OWN_COLUMNS: dict[str, tuple[str, ...]] = {
     "discrete": ("likelihood_ratio", "entropy", "model_entropy"),
     "neural": ("likeness", "least_likeness"),
 }
+
+
+class Decoded(NamedTuple):
+    scores: Array  # (words,)
+    evidence: dict[str, float]
+
+
+def decode(model: Model, stored: Array | None) -> Decoded:
+    """Every word's score, and the evidence for the best word, which is all 0 where no word can be scored."""
+    hmm, emissions = model.hmm, model.hmm.emissions
+    columns = COLUMNS + OWN_COLUMNS[EMISSIONS[type(emissions)]]
+    found = dict.fromkeys(columns, 0.0)
+    if stored is None:
+        return Decoded(np.full(len(hmm.words), -np.inf), found)
+    if isinstance(emissions, Neural):
+        loglikes, hidden = emissions.outputs(model.frames(stored))
+    else:
+        loglikes = emissions.log_likelihoods(model.frames(stored))
+    scores, found["frames"] = hmm.search(loglikes), len(loglikes)
+    if scores.max() == -np.inf:
+        return Decoded(scores, found)
+    best = Alignment(hmm, hmm.words[scores.argmax()], loglikes)
+    # A network's posteriors are relative to all states already.
+    found |= of_any_model(hmm, best, loglikes, 0 if isinstance(emissions, Neural) else loglikes.max(axis=1))
+    if isinstance(emissions, Neural):
+        likeness = emissions.prototypes.likeness(best.state_means(hidden), best.states)
+        found |= {"likeness": likeness.mean(), "least_likeness": likeness.min()}
+    elif isinstance(emissions, Discrete):
+        found |= of_the_paper(cast(Hmm[Discrete], hmm), best, loglikes, scores)
+    return Decoded(scores, found)
 
 
 class Alignment:

@@ -2,16 +2,13 @@
 
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, NamedTuple, cast
-
-import numpy as np
+from typing import Any
 
 from wordfuse.arrays import Array, load_arrays, save_arrays
 from wordfuse.errors import InputError
 from wordfuse.features.description import Description
 from wordfuse.features.settings import TransformSettings
 from wordfuse.features.transform import Pca, Transform
-from wordfuse.models import evidence
 from wordfuse.models.chains import Chains
 from wordfuse.models.discrete import Discrete
 from wordfuse.models.gaussian import Gaussians
@@ -24,11 +21,6 @@ NETWORK = "network.onnx"
 EMISSIONS: dict[type, str] = {Gaussians: "gaussian", Discrete: "discrete", Neural: "neural"}
 
 
-class Decoded(NamedTuple):
-    scores: Array  # (words,)
-    evidence: dict[str, float]
-
-
 @dataclass(frozen=True)
 class Model:
     features: Description
@@ -38,35 +30,10 @@ class Model:
 
     def score(self, stored: Array) -> Array:
         """(words,) log likelihoods, from one utterance's features as stage 3 or 4 stores them."""
-        return self.hmm.score(self._frames(stored))
+        return self.hmm.score(self.frames(stored))
 
-    def decode(self, stored: Array | None) -> Decoded:
-        """With the evidence for the best word, which is all 0 where no word can be scored."""
-        hmm, emissions = self.hmm, self.hmm.emissions
-        columns = evidence.COLUMNS + evidence.OWN_COLUMNS[EMISSIONS[type(emissions)]]
-        found = dict.fromkeys(columns, 0.0)
-        if stored is None:
-            return Decoded(np.full(len(hmm.words), -np.inf), found)
-        if isinstance(emissions, Neural):
-            loglikes, hidden = emissions.outputs(self._frames(stored))
-        else:
-            loglikes = emissions.log_likelihoods(self._frames(stored))
-        scores, found["frames"] = hmm.search(loglikes), len(loglikes)
-        if scores.max() == -np.inf:
-            return Decoded(scores, found)
-        best = evidence.Alignment(hmm, hmm.words[scores.argmax()], loglikes)
-        # A network's posteriors are relative to all states already.
-        found |= evidence.of_any_model(
-            hmm, best, loglikes, 0 if isinstance(emissions, Neural) else loglikes.max(axis=1)
-        )
-        if isinstance(emissions, Neural):
-            likeness = emissions.prototypes.likeness(best.state_means(hidden), best.states)
-            found |= {"likeness": likeness.mean(), "least_likeness": likeness.min()}
-        elif isinstance(emissions, Discrete):
-            found |= evidence.of_the_paper(cast(Hmm[Discrete], hmm), best, loglikes, scores)
-        return Decoded(scores, found)
-
-    def _frames(self, stored: Array) -> Array:
+    def frames(self, stored: Array) -> Array:
+        """What the emissions take."""
         if stored.shape[1] != self.stored_dim:
             raise InputError(
                 f"the features have {stored.shape[1]} values a frame, and the model was trained on {self.stored_dim}. "

@@ -20,6 +20,7 @@ from wordfuse.decisions.scores import ScoreTable
 from wordfuse.decisions.streams import Streams
 from wordfuse.errors import InputError, NoMouthError, counted
 from wordfuse.features.settings import VISUAL
+from wordfuse.models.evidence import decode
 from wordfuse.models.model import Model
 from wordfuse.recognizer.export import Manifest
 
@@ -95,7 +96,7 @@ class Recognizer:
         for index, (stream, model) in enumerate(zip(self.manifest.streams, self._models, strict=True)):
             heard = sounds[max(stream.microphone, 1) - 1 :][:1]
             features = self._lips(index, video) if model.features.kind in VISUAL else self._sound(index, heard)
-            tables.append(ScoreTable.of(model.hmm.words, {"": model.decode(features)}))
+            tables.append(ScoreTable.of(model.hmm.words, {"": decode(model, features)}))
         table = self._fusion(Streams.of(*tables)) if self._fusion else tables[0]
         confidence, best = float(self._rejector.scores(table)[0]), table.hypotheses()[""] or UNKNOWN
         accepted = confidence > (self.manifest.threshold if threshold is None else threshold)

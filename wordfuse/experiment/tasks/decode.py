@@ -12,7 +12,8 @@ from wordfuse.decisions.scores import ScoreTable
 from wordfuse.errors import InputError
 from wordfuse.experiment.output import Output
 from wordfuse.features.description import read_description
-from wordfuse.models.model import Decoded, Model
+from wordfuse.models.evidence import Decoded, decode
+from wordfuse.models.model import Model
 
 
 def run(
@@ -38,9 +39,9 @@ def run(
     def frames(id_: str) -> Array | None:
         return read_features(location) if (location := stored[id_]) else None
 
-    rows = {id_: loaded.decode(frames(id_)) for id_ in stored}
+    rows = {id_: decode(loaded, frames(id_)) for id_ in stored}
     for id_, sources in (made_up or {}).items():
-        rows[id_] = loaded.decode(_made_up([(frames(source), rows[source]) for source in sources]))
+        rows[id_] = decode(loaded, _made_up([(frames(source), rows[source]) for source in sources]))
     table = ScoreTable.of(loaded.hmm.words, rows)
     table.save(out.folder)
     print(f"{len(rows)} utterances; no word could score {np.sum(~table.scored)} of them")
