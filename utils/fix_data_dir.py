@@ -11,7 +11,9 @@ def main() -> None:
     parser = Parser(description=__doc__)
     parser.add_argument("data_dir", metavar="DATA_DIR", type=Path)
     given = parser.parse_args()
-    dropped, backup = fix(given.data_dir)
+    dropped, mended, backup = fix(given.data_dir)
+    for fault in mended:
+        print(f"taken out: {fault}")
     for id_, cause in dropped.items():
         print(f"dropped {id_}: {cause}")
     print(f"{len(dropped):,} dropped. The old tables and this list are in {backup}")

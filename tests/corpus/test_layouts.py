@@ -6,16 +6,17 @@ import unicodedata
 import numpy as np
 import pytest
 import soundfile
-from helpers import keyed, script, tone
+from helpers import REPO, keyed, script, tone
 from hypothesis import given
 from hypothesis import strategies as st
 
 from wordfuse.corpus.audio import read_speech
 from wordfuse.corpus.datadir import read_data_dir
+from wordfuse.corpus.importer import Importer
 from wordfuse.corpus.layouts import find_utterances, listed_files, with_speakers
 from wordfuse.corpus.pauses import count_takes, takes, trimmed
 from wordfuse.corpus.tools import combine, fix, subset, validate
-from wordfuse.corpus.utterance import Fault
+from wordfuse.corpus.utterance import Clip, Fault
 from wordfuse.errors import InputError
 
 WORDS = "007", "NA", "no", "it's $a | b", "삼"
@@ -36,6 +37,7 @@ def test_word_folders_keep_their_names_and_skip_litter(tmp_path):
     found = list(with_speakers(find_utterances(tmp_path), r"/(\w+)_\d", tmp_path))
     assert sorted(u.id for u in found) == sorted([*(f"anna-{word}-anna_1" for word in WORDS), "anna-no-anna_1-2"])
     assert {(u.speaker, u.word) for u in found} == {("anna", word) for word in WORDS}
+    assert {u.speaker for u in with_speakers([u for u in found if " " in u.word], "(s .a)", tmp_path)} == {"s_$a"}
     assert "finds no speaker in top/007/anna_1.WAV" in next(with_speakers(found[:1], "omar", tmp_path)).cause
 
 
@@ -97,23 +99,28 @@ def test_fixing_keeps_a_backup_and_lists_what_it_dropped(kaldi):
         "utt2spk": "".join(f"u{n} anna\n" for n in range(3, 8)),
     }.items():
         (kaldi / name).write_bytes((kaldi / name).read_bytes() + lines.encode())
+    (kaldi / "utt2lang").write_text("u1 ko\nu1 ko\nu3 ar\n")
+    (kaldi / "feats.scp").write_text("u1 gone.ark:3\n")
     before = {path.name: path.read_bytes() for path in kaldi.iterdir()}
     with pytest.raises(InputError, match=r"(?s)u3 .*exit code 1.*u4 .*u5 .*u6 .*u7 .*not sorted"):
         validate(kaldi)
-    dropped, backup = fix(kaldi)
+    dropped, mended, backup = fix(kaldi)
     assert list(dropped) == list(keyed(backup / "dropped")) == ["u3", "u4", "u5", "u6", "u7"]
     assert all((backup / name).read_bytes() == text for name, text in before.items())
+    assert (len(mended), keyed(kaldi / "utt2lang"), keyed(kaldi / "feats.scp")) == (2, {"u1": "ko"}, {})
     assert keyed(kaldi / "wav.scp") == {"r1": "audio/long.wav", "r2": "cat audio/long.wav |"}
     assert "2 utterances, no faults" in script("utils/validate_data_dir.py", kaldi)
     assert subprocess.run(["sort", "-c", kaldi / "spk2utt"], env={"LC_ALL": "C"}).returncode == 0
 
 
 def test_subsets_combine_to_the_whole(kaldi, tmp_path):
+    (kaldi / "spk2gender").write_text("anna f\nomar m\n")
     script("utils/subset_data_dir.py", kaldi, tmp_path / "a", "--speakers", "anna")
     subset(kaldi, tmp_path / "b", {"word": ["null"]}, exclude=True)
     script("utils/combine_data_dirs.py", tmp_path / "c", tmp_path / "a", tmp_path / "b")
     whole = [(u.id, u.speaker, u.word, u.audio) for u in find_utterances(kaldi)]
     assert [(u.id, u.speaker, u.word, u.audio) for u in read_data_dir(tmp_path / "c")] == whole
+    assert (keyed(tmp_path / "a/spk2gender"), keyed(tmp_path / "a/segments")) == ({"anna": "f"}, {"u2": "r2 1.5 -1"})
     (tmp_path / "b/text").write_text("u1 yes\n")
     with pytest.raises(InputError, match="under the same ids: u1"):
         combine([kaldi, tmp_path / "b"], tmp_path / "d")
@@ -157,3 +164,74 @@ def test_the_splitter_writes_segments_and_clips(tmp_path):
         clip = soundfile.read(tmp_path / f"cut/wav/{utterance.id}.wav")[0]
         assert len(clip) / 16000 == pytest.approx(0.9, abs=0.05)
         np.testing.assert_allclose(read_speech(utterance.audio, 16000), clip, atol=1e-4)
+
+
+def test_bumps_and_clicks_neither_hide_the_word_nor_count_as_takes():
+    rng = np.random.default_rng(0)
+    for seconds, level in (0.15, 0.3), (0.005, 0.9):
+        samples = 0.3 * spoken([1, 3], rng, floor=3e-4)
+        samples[48000 : 48000 + round(16000 * seconds)] += rng.normal(0, level, round(16000 * seconds))
+        kept = trimmed(samples, 16000)
+        assert (count_takes(samples, 16000), kept.start < 16000, kept.stop > 22400) == (1, True, True)
+
+
+def test_softer_takes_count():
+    samples = spoken([1] * 5, np.random.default_rng(0), floor=0)
+    samples[len(samples) // 2 :] *= 10 ** (-16 / 20)
+    assert count_takes(samples + np.random.default_rng(0).normal(0, 1e-4, len(samples)), 16000) == 4
+
+
+@pytest.mark.parametrize("suffix", ["wav", "mp3", "ogg", "flac", "aiff", "nist", "rf64", "w64", "au"])
+def test_a_file_that_is_cut_short_is_named_in_every_format(tmp_path, suffix):
+    soundfile.write(path := tmp_path / f"a.{suffix}", np.random.default_rng(0).normal(0, 0.1, 40000), 16000)
+    assert len(read_speech(Clip(str(path)), 16000)) == 40000
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 8 // 10])
+    with pytest.raises(InputError, match=r"cut short|cannot be read"):
+        read_speech(Clip(str(path)), 16000)
+
+
+@pytest.mark.parametrize("sizes", [(0, 0), (36, 0), (2**32 - 1, 0), (2**32 - 1, 2**32 - 1)])
+def test_a_streamed_wav_with_any_name_is_read_whole(tmp_path, sizes):
+    data = write(tmp_path / "a.wav").read_bytes()
+    path = tmp_path / "\udcbb\udcef.wav"  # Hangul in Windows' encoding
+    path.write_bytes(
+        data[:4] + sizes[0].to_bytes(4, "little") + data[8:40] + sizes[1].to_bytes(4, "little") + data[44:]
+    )
+    np.testing.assert_allclose(read_speech(Clip(str(path)), 16000), tone(), atol=1e-4)
+
+
+def test_times_in_other_units_are_refused(tmp_path):
+    (tmp_path / "a.csv").write_text("path,word,start (ms)\nx.wav,up,500\n")
+    with pytest.raises(InputError, match="times in seconds"):
+        find_utterances(tmp_path / "a.csv")
+
+
+def imported(corpus, names):
+    for name in names:
+        write(corpus / name)
+    return Importer.load(REPO / "local/template.py").utterances(corpus, corpus)
+
+
+@pytest.mark.parametrize("layout", ["top/mic{}/{}/a.wav", "{1}/mic{0}/a.wav", "{1}/Mic{0}_a.wav", "{1}/a.ch{0}.wav"])
+def test_microphones_are_found_wherever_they_are_named_and_keep_their_numbers(tmp_path, layout):
+    found = imported(tmp_path, [layout.format(number, word) for number in (1, 2, 4) for word in ("up", "down")])
+    assert [(u.word, [bool(clip) for clip in u.microphones]) for u in found] == [
+        (w, [1, 1, 0, 1]) for w in ("down", "up")
+    ]
+
+
+def test_words_that_sound_like_microphones_stay_words(tmp_path):
+    words = ["channel_1", "channel_2", "left", "mic1", "mic2"]
+    assert [(u.word, u.microphones) for u in imported(tmp_path, [f"{w}/a.wav" for w in words])] == [
+        (w, ()) for w in words
+    ]
+
+
+def test_each_microphones_data_dir_lists_its_files_and_all_must_agree(tmp_path):
+    for number, ids in (1, "uv"), (2, "u"):
+        (folder := tmp_path / f"corpus/mic{number}").mkdir(parents=True)
+        (folder / "wav.scp").write_text("".join(f"{id_} {write(tmp_path / f'{id_}{number}.wav')}\n" for id_ in ids))
+        (folder / "text").write_text("".join(f"{id_} up\n" for id_ in ids))
+    assert [path.name for path in listed_files(tmp_path / "corpus")] == ["u1.wav", "v1.wav", "u2.wav"]
+    with pytest.raises(InputError, match="mic2 lacks v"):
+        imported(tmp_path / "corpus", [])

@@ -4,11 +4,12 @@ import json
 import shutil
 import subprocess
 import sys
+import tracemalloc
 
 import numpy as np
 import pytest
 import soundfile
-from helpers import ENVIRONMENT, Recipe, command
+from helpers import ENVIRONMENT, Recipe, command, script
 
 import wordfuse
 from wordfuse.corpus.audio import resample
@@ -89,6 +90,14 @@ def test_the_export_scores_as_the_stages_do_with_sound_and_lips(small_corpus, tm
     assert recognizer.recognize(*soundfile.read(recipe.corpus / "o/synth01 1.wav"), threshold=-1).word == "o"
 
 
+def test_the_exported_network_scores_as_the_stages_do(done, tmp_path):
+    script("steps/07_decode.py", done.work / "data/clean", done.work / "exp/all/audio_robust", tmp_path / "decode")
+    table = ScoreTable.load(tmp_path / "decode")
+    for id_, scores in zip(table.ids, table.scores, strict=True):
+        result = done.recognizer.recognize(done.work / f"data/clean/wav/{id_}.wav")
+        np.testing.assert_allclose(list(result.scores.values()), scores, atol=1e-3)
+
+
 def test_files_and_arrays_in_any_form_give_the_same_word(done, tmp_path):
     path = done.corpus / "sam/synth02 1.wav"
     samples, expected = soundfile.read(path, dtype="float32")[0], done.recognizer.recognize(path)
@@ -149,6 +158,21 @@ def test_words_are_found_in_time_whatever_the_blocks(done):
     for (word, printed), end in zip(found, ends, strict=True):
         assert end - 0.35 < word.end < printed < word.end + 0.5
     assert list(wordfuse.spot(done.recognizer, blocks(50001), 16000, threshold=0.3)) == [word for word, _ in found]
+
+
+def test_a_stream_takes_constant_memory_and_any_kind_of_block(done):
+    samples, words, _ = long_recording(done.corpus)
+    peaks = []
+    for count, block in (
+        (1, np.column_stack([samples, -samples])),
+        (2, samples.astype(float)),
+        (8, samples.astype(float)),
+    ):
+        tracemalloc.start()
+        assert [found.word for found in wordfuse.spot(done.recognizer, [block] * count, 16000, 0.3)] == words * count
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[2] < 1.2 * peaks[1]
 
 
 def test_ctm_prints_words_from_a_pipe_that_is_still_open(done, tmp_path):

@@ -83,6 +83,16 @@ def test_a_corpus_that_cannot_be_downloaded_says_where_it_is(tmp_path):
     assert "zenodo.org" in Recipe(tmp_path, None, "grid").run(fails=True)
 
 
+@pytest.mark.skipif(not (REPO / ".git").exists(), reason="needs a git checkout")
+def test_pip_installs_from_git(tmp_path):
+    options = "--no-deps", "--no-index", "--no-compile", "--no-build-isolation", "--target", tmp_path / "installed"
+    command(sys.executable, "-m", "pip", "install", *options, f"git+{REPO.as_uri()}")
+    env = {**ENVIRONMENT, "PYTHONPATH": str(tmp_path / "installed")}
+    command(tmp_path / "installed/bin/wordfuse", "init", tmp_path / "mine", "--from", "demo", env=env, cwd=tmp_path)
+    assert (tmp_path / "mine/steps").resolve().is_relative_to(tmp_path / "installed")
+    assert "would run" in command(tmp_path / "mine/run.sh", "--dry-run", env=env, cwd="/")
+
+
 def test_the_wheel_carries_the_recipes(tmp_path, small_corpus):
     command(sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, REPO)
     wheel = next(tmp_path.glob("*.whl"))

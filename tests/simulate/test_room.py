@@ -19,9 +19,10 @@ def test_the_simulated_room_rings_as_long_as_asked_and_its_microphones_face_the_
     monkeypatch.setattr(shoebox, "MICROPHONES", [(0.3, 0.5, 0.55)])
     places = {"ahead": (0.4, 0.5, 0.55), "beside": (0.3, 0.62, 0.55), "behind": (0.2, 0.5, 0.55)}  # each 0.6 m away
     monkeypatch.setattr(shoebox, "PLACES", places)
+    monkeypatch.setattr(shoebox, "from_onset", lambda responses, rate: responses)
     responses = shoebox.simulate_room(RoomSettings(t60=0.25), 8000).responses[:, 0]
     assert measure_rt60(responses[2], 8000, decay_db=20) == pytest.approx(0.25, rel=0.35)
-    direct = np.linalg.norm(responses[:, :30], axis=1)
+    direct = np.linalg.norm(responses[:, :66], axis=1)
     assert direct / direct[0] == pytest.approx([1, 0.5, 0], abs=0.06)
 
 
@@ -53,12 +54,36 @@ def write(folder, pattern):
 
 
 @pytest.mark.parametrize(
-    "pattern", ["{0}/m{1}.wav", "{0}/{0}_m{1}.wav", "{0}_mic{1}.WAV", "{0} mic {1}.wav", "{0}.wav", "{0}/m{1}.mat"]
+    "pattern",
+    [
+        "{0}/m{1}.wav",
+        "{0}/{0}_m{1}.wav",
+        "{0}_mic{1}.WAV",
+        "{0} mic {1}.wav",
+        "{0}.wav",
+        "{0}/m{1}.mat",
+        "mic{1}/{0}.wav",
+        "mic{1}_{0}.wav",
+        "{0}_{1}.wav",
+        "{0}/rir.wav",
+    ],
 )
 def test_every_layout_of_responses_gives_the_same_room(tmp_path, pattern):
     room = read_room(write(tmp_path, pattern), 48000)
     assert room.places == ("p1", "p2")
     np.testing.assert_allclose(room.responses, RESPONSES / np.linalg.norm(RESPONSES, axis=2).max(), atol=1e-6)
+
+
+def test_a_late_response_is_the_same_as_an_early_one(tmp_path):
+    for place, own, delay in zip("ab", RESPONSES, (0, 24000), strict=True):
+        soundfile.write(tmp_path / f"{place}.wav", np.pad(own.T, ((delay, 0), (0, 0))), 8000, "FLOAT")
+    responses = read_room(tmp_path, 8000).responses
+    assert responses.shape[2] < 420
+    np.testing.assert_allclose(
+        responses[1].var(axis=1) / responses[0].var(axis=1),
+        RESPONSES[1].var(axis=1) / RESPONSES[0].var(axis=1),
+        rtol=0.02,
+    )
 
 
 def test_a_place_that_lacks_a_microphone_is_named(tmp_path):

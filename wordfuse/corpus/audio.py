@@ -1,19 +1,16 @@
 """Reading and writing audio, as mono float32 samples between -1 and 1."""
 
-import io
 import re
-import subprocess
 import wave
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import soundfile
 import soxr
 
 from wordfuse.arrays import Array
 from wordfuse.corpus.settings import MAX_UTTERANCE_SECONDS
+from wordfuse.corpus.sound_files import blocks_of
 from wordfuse.corpus.utterance import Clip, Utterance
 from wordfuse.errors import InputError, counted
 
@@ -22,11 +19,11 @@ LOUDEST = (FULL_SCALE - 1) / FULL_SCALE
 QUIET_PEAK, LOUD_PEAK = 0.01, 1.02  # the second leaves a full-scale recording alone when its offset is taken out
 DITHER = 2 / FULL_SCALE
 UNUSED_CHANNEL = 1e-3  # of the strongest channel's power
-BLOCK = 1 << 18  # samples
 END_TOLERANCE = 0.05  # seconds by which a segment may overshoot its recording
-# Sound inside these is read through FFmpeg; everything else through libsndfile.
-CONTAINERS = {".mp4", ".m4a", ".m4v", ".mov", ".mpg", ".mpeg", ".mkv", ".webm", ".avi", ".aac", ".3gp", ".wma"}
-_UNKNOWN_LENGTH = 0x7F000000  # programs that stream a WAV put a size above this in its header
+
+
+class NoSamplesError(InputError):
+    """A header, and nothing after it."""
 
 
 def read_speech(clip: Clip, rate: int) -> Array:
@@ -82,19 +79,8 @@ def read_channels(clip: Clip, longest: float) -> tuple[Array, int]:
     if clip.end is not None and clip.start + seconds < clip.end - END_TOLERANCE:
         raise InputError(f"{clip.path} ends before its segment does ({clip.start:g} to {clip.end:g} s)")
     if not len(channels):
-        raise InputError(f"{clip.path} has no samples")
+        raise NoSamplesError(f"{clip.path} has no samples")
     return channels, rate
-
-
-def blocks_of(clip: Clip, end: float) -> Iterator[tuple[Array, int]]:
-    """(samples, channels) with their rate, from the clip's start up to `end` seconds."""
-    if not clip.piped and not Path(clip.path).is_file():
-        raise InputError(f"{clip.path} {'is a folder' if Path(clip.path).is_dir() else 'does not exist'}")
-    contained = not clip.piped and Path(clip.path).suffix.lower() in CONTAINERS
-    for block, rate in (_read_container if contained else _read_sound_file)(clip, end):
-        if not np.isfinite(block).all():
-            raise InputError(f"{clip.path} holds NaN or infinite samples")
-        yield block, rate
 
 
 def resample(samples: Array, source: int, target: int) -> Array:
@@ -119,53 +105,3 @@ def stored_as(utterance: Utterance, samples: Array, rate: int, folder: Path) -> 
     write_wav(path := wav_path(folder, utterance.id), samples, rate)
     heard = Clip(str(path))
     return replace(utterance, audio=heard, video=None, features=None, fold=0, duration=len(samples) / rate)
-
-
-def _read_sound_file(clip: Clip, end: float) -> Iterator[tuple[Array, int]]:
-    try:
-        with soundfile.SoundFile(_run_pipe(clip.path) if clip.piped else clip.path) as file:
-            # libsndfile reads a cut WAV to where it stops, and only mentions that in its log.
-            cut = re.search(r"^data : (\d+) \(should be", file.extra_info, re.MULTILINE)
-            if cut and int(cut[1]) < _UNKNOWN_LENGTH:
-                raise InputError(f"{clip.path} is cut short: its header promises more samples than it has")
-            first = min(round(clip.start * file.samplerate), file.frames)
-            if first:
-                file.seek(first)
-            left = np.rint(end * file.samplerate) - first
-            while left > 0 and len(block := file.read(int(min(left, BLOCK)), dtype="float32", always_2d=True)):
-                left -= len(block)
-                yield block, file.samplerate
-    except soundfile.LibsndfileError as error:
-        raise InputError(f"{clip.path} cannot be read as audio ({error.error_string.rstrip('.')})") from error
-
-
-def _run_pipe(command: str) -> io.BytesIO:
-    shell = ["bash", "-o", "pipefail", "-c", command]
-    result = subprocess.run(shell, capture_output=True, stdin=subprocess.DEVNULL, check=False)
-    if result.returncode:
-        cause = " ".join(result.stderr.decode(errors="replace").split())
-        raise InputError(f"`{command}` failed with exit code {result.returncode}: {cause}")
-    return io.BytesIO(result.stdout)
-
-
-def _read_container(clip: Clip, end: float) -> Iterator[tuple[Array, int]]:
-    import av  # slow to import, and most corpora never come here
-
-    try:
-        with av.open(f"file:{clip.path}") as container:
-            if not container.streams.audio:
-                raise InputError(f"{clip.path} has no sound")
-            stream = container.streams.audio[0]
-            to_float = av.AudioResampler(format="fltp")
-            rate, count = stream.rate, 0
-            for decoded in container.decode(stream):
-                for frame in to_float.resample(decoded):
-                    rate = frame.sample_rate
-                    first, last = (round(min(max(time * rate - count, 0), frame.samples)) for time in (clip.start, end))
-                    if last > first:
-                        yield frame.to_ndarray().T[first:last].copy(), rate
-                    count += frame.samples
-                if count >= end * rate:
-                    break
-    except av.FFmpegError as error:
-        raise InputError(f"{clip.path} cannot be read as audio ({error.strerror})") from error

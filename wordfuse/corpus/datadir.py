@@ -53,7 +53,7 @@ def read_data_dir(folder: Path) -> list[Utterance]:
     ]
     faults += [f"text  {id_} has more than one word: {word}" for id_, word in words.items() if len(word.split()) > 1]
     faults += [f"utt2fold  {id_}: {fold} is not a fold's number" for id_, fold in folds.items() if not fold.isdecimal()]
-    faults += [f"utt2dur  {id_}: {time} is not a duration" for id_, time in durations.items() if not _is_time(time)]
+    faults += [f"utt2dur  {id_}: {time} is not a duration" for id_, time in durations.items() if not is_time(time)]
     if faults:
         remedy = "List every utterance in each table, and join the parts of a phrase with _."
         raise fault_list(f"the tables of {folder} cannot be used", faults, remedy)
@@ -121,7 +121,7 @@ def _is_cut(clip: Clip | None) -> bool:
     return clip is not None and (clip.start > 0 or clip.end is not None)
 
 
-def _is_time(text: str) -> bool:
+def is_time(text: str) -> bool:
     try:
         return 0 <= float(text) < math.inf
     except ValueError:
@@ -136,8 +136,8 @@ def as_clip(source: str, start: float = 0.0, end: float | None = None) -> Clip:
 def parse_segment(line: str) -> tuple[str, float, float | None] | None:
     """The recording, start and end that follow an utterance's id in `segments`; None if they are not that."""
     recording, start, end, *extra = [*composed(line).split(), "", "", ""]
-    to_the_end = end.startswith("-") and _is_time(end[1:])
-    if any(extra) or not _is_time(start) or not (to_the_end or (_is_time(end) and float(end) > float(start))):
+    to_the_end = end.startswith("-") and is_time(end[1:])
+    if any(extra) or not is_time(start) or not (to_the_end or (is_time(end) and float(end) > float(start))):
         return None
     return recording, float(start), None if to_the_end else float(end)
 

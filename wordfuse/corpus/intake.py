@@ -3,17 +3,19 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
+from wordfuse.arrays import Array
 from wordfuse.corpus.archive import ArchiveWriter, read_features
-from wordfuse.corpus.audio import is_silent, read_speech, stored_as
+from wordfuse.corpus.audio import NoSamplesError, is_silent, read_speech, stored_as
 from wordfuse.corpus.pauses import count_takes, trimmed
 from wordfuse.corpus.settings import CorpusSettings
-from wordfuse.corpus.utterance import UNKNOWN, Fault, Utterance
+from wordfuse.corpus.utterance import UNKNOWN, Clip, Fault, Utterance
 from wordfuse.corpus.video import check_video
 from wordfuse.digests import digest, file_digest
 from wordfuse.errors import InputError, describe
@@ -55,7 +57,7 @@ def take_in(found: Sequence[Utterance | Fault], settings: CorpusSettings, folder
         if video:
             duration = check_video(video)
         if microphones:
-            heard, absent = _take_microphones(utterance, microphones, rate, folder)
+            heard, absent = _take_microphones(utterance, microphones, settings, folder)
             intake.heard[utterance.id], intake.absent[utterance.id] = heard, absent
             first = next((own for number, own in enumerate(heard, 1) if number not in absent), heard[0])
             audio, duration = first.audio, first.duration
@@ -64,8 +66,7 @@ def take_in(found: Sequence[Utterance | Fault], settings: CorpusSettings, folder
             samples = read_speech(utterance.audio, rate)
             if is_silent(samples) and not utterance.video:  # with video, the lips can still be read
                 raise InputError(f"{utterance.audio.path} is silent")
-            if not settings.long_pauses and utterance.word != UNKNOWN and (takes := count_takes(samples, rate)) > 1:
-                raise InputError(f"{utterance.audio.path} {SEVERAL_TAKES.format(takes)}")
+            _check_one_take(utterance, samples, settings)
             if (kept := trimmed(samples, rate)) != slice(0, len(samples)):
                 samples = samples[kept]
                 video = video and replace(
@@ -104,19 +105,35 @@ def take_in(found: Sequence[Utterance | Fault], settings: CorpusSettings, folder
     return intake
 
 
-def _take_microphones(utterance: Utterance, count: int, rate: int, folder: Path) -> tuple[list[Utterance], list[int]]:
+def _take_microphones(
+    utterance: Utterance, count: int, settings: CorpusSettings, folder: Path
+) -> tuple[list[Utterance], list[int]]:
     if len(utterance.microphones) != count:
         raise InputError(f"has {len(utterance.microphones)} microphones, and others have {count}")
-    nothing = np.zeros(rate // 10, np.float32)
-    clips = [clip if clip and (clip.piped or Path(clip.path).exists()) else None for clip in utterance.microphones]
-    recorded = [read_speech(clip, rate) if clip else nothing for clip in clips]
+    rate = settings.rate
+    recorded = [_heard(clip, rate) for clip in utterance.microphones]
     absent = [number for number, samples in enumerate(recorded, 1) if is_silent(samples)]
+    _check_one_take(utterance, max(recorded, key=np.var), settings)
     if len(absent) == count and not utterance.video:
         path = next((clip.path for clip in utterance.microphones if clip), "")
         raise InputError(f"{path} is missing or silent, and so are its other microphones")
     return [
         stored_as(utterance, own[trimmed(own, rate)], rate, folder / f"mic{k}") for k, own in enumerate(recorded, 1)
     ], absent
+
+
+def _heard(clip: Clip | None, rate: int) -> Array:
+    """Silence, from a microphone that left no file or an empty one."""
+    if clip and (clip.piped or (Path(clip.path).exists() and Path(clip.path).stat().st_size)):
+        with suppress(NoSamplesError):
+            return read_speech(clip, rate)
+    return np.zeros(rate // 10, np.float32)
+
+
+def _check_one_take(utterance: Utterance, samples: Array, settings: CorpusSettings) -> None:
+    if not settings.long_pauses and utterance.word != UNKNOWN and (takes := count_takes(samples, settings.rate)) > 1:
+        path = next(clip.path for clip in (utterance.audio, *utterance.microphones) if clip)
+        raise InputError(f"{path} {SEVERAL_TAKES.format(takes)}")
 
 
 def _check_names(utterance: Utterance, twins: int) -> None:
@@ -126,6 +143,8 @@ def _check_names(utterance: Utterance, twins: int) -> None:
         raise InputError(f"{where} shares its id with another recording")
     if not (utterance.id and utterance.word and utterance.speaker):
         raise InputError(f"{where} lacks an id, a word or a speaker")
+    if len(f"{utterance.id} {utterance.word} {utterance.speaker}".split()) != 3:
+        raise InputError(f"{where} has a space in its id, word or speaker")
     if len(utterance.id.encode(errors="replace")) > MAX_ID_BYTES:
         raise InputError(f"{where} has an id of over {MAX_ID_BYTES} bytes")
     listed = [utterance.id, utterance.word, utterance.speaker, utterance.video.path if utterance.video else ""]

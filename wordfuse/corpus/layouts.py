@@ -5,17 +5,18 @@ import re
 import shlex
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from wordfuse.corpus.datadir import read_data_dir
+from wordfuse.corpus.datadir import as_clip, read_data_dir
 from wordfuse.corpus.files import AUDIO_SUFFIXES, VIDEO_SUFFIXES, film_of, find_files, has_sound
 from wordfuse.corpus.lists import LIST_SUFFIXES, read_list
+from wordfuse.corpus.microphones import microphone_folders
 from wordfuse.corpus.utterance import Clip, Fault, Utterance
 from wordfuse.errors import InputError
-from wordfuse.textfiles import composed
+from wordfuse.textfiles import composed, token
 
 NOBODY = "unknown"  # the speaker of every recording in a corpus that names none
 _SHELL_WORD = r"""(?<=')[^']+(?=')|(?<=")[^"]+(?=")|[^\s'"|<>]+"""
@@ -37,6 +38,8 @@ def find_utterances(corpus: Path) -> list[Utterance | Fault]:
 
 def listed_files(corpus: Path) -> list[Path]:
     """The files that a list or data dir points to, wherever they are. Its faults are for stage 1 to name."""
+    if folders := microphone_folders(corpus):
+        return [path for folder in folders.values() for path in listed_files(folder)]
     files: dict[str, None] = {}
     if is_list(corpus) or is_data_dir(corpus):
         with suppress(InputError, ValueError):
@@ -64,38 +67,34 @@ def with_speakers(found: Iterable[Utterance | Fault], pattern: str, corpus: Path
         path = composed(clip.path.removeprefix(f"{corpus.parent if corpus.is_file() else corpus}/"))
         if match := compiled.search(path):
             speaker = match["speaker"] if "speaker" in match.re.groupindex else match[min(match.re.groups, 1)]
-            yield replace(item, id=f"{speaker}-{item.id.removeprefix(f'{item.speaker}-')}", speaker=speaker or "")
+            speaker = token(speaker or "")
+            yield replace(item, id=f"{speaker}-{item.id.removeprefix(f'{item.speaker}-')}", speaker=speaker)
         else:
             yield Fault(item.id, f"speaker_pattern finds no speaker in {path}")
 
 
-def located(utterances: Sequence[Utterance], folder: Path) -> list[Utterance]:
-    """Relative paths start where Kaldi would have been run: in the data dir, or a folder above it."""
+def locate(entry: str, folder: Path) -> str:
+    """An entry of a data dir's `.scp` table, usable from anywhere.
 
-    def root_of(*names: str) -> Path:
-        relative = [name for name in names if not Path(name).is_absolute()]
-        return next(
-            (root for root in (folder, *folder.parents) if any(os.path.isfile(root / n) for n in relative)), folder
-        )
-
-    def place(clip: Clip | None) -> Clip | None:
-        if clip and clip.piped:
-            root = root_of(*re.findall(_SHELL_WORD, clip.path))
-            return (
-                clip
-                if clip.path.startswith("cd /")
-                else replace(clip, path=f"cd {shlex.quote(str(root))} && {clip.path}")
-            )
-        return clip and replace(clip, path=str(root_of(clip.path) / clip.path))
-
-    def entry(location: str | None) -> str | None:
-        return location and str(root_of(re.sub(r":\d+$", "", location)) / location)
-
-    return [replace(u, audio=place(u.audio), video=place(u.video), features=entry(u.features)) for u in utterances]
+    Relative paths start where Kaldi would have been run: in the data dir, or a folder above it.
+    """
+    piped = entry.endswith("|")
+    names = re.findall(_SHELL_WORD, entry) if piped else [re.sub(r":\d+$", "", entry)]
+    relative = [name for name in names if not os.path.isabs(name)]
+    root = next((root for root in (folder, *folder.parents) if any(os.path.isfile(root / n) for n in relative)), folder)
+    if not piped:
+        return str(root / entry)
+    return entry if re.match("cd '?/", entry) else f"cd {shlex.quote(str(root))} && {entry}"
 
 
 def _from_data_dir(folder: Path) -> list[Utterance]:
-    utterances = located(read_data_dir(folder), folder)
+    def placed(clip: Clip | None) -> Clip | None:
+        return clip and as_clip(locate(clip.path + " |" * clip.piped, folder), clip.start, clip.end)
+
+    utterances = [
+        replace(u, audio=placed(u.audio), video=placed(u.video), features=u.features and locate(u.features, folder))
+        for u in read_data_dir(folder)
+    ]
     if not utterances[0].word:
         raise InputError(f"{folder} has no `text`. Give it one, with an id and its word on each line.")
     # Kaldi's way to say that the speakers are unknown is to make each utterance its own.
@@ -142,7 +141,7 @@ def _beside(listing: Path, name: str) -> Path:
     spellings = (
         unicodedata.normalize(form, text) for text in (name, name.replace("\\", "/")) for form in ("NFC", "NFD")
     )
-    paths = [listing.parent / Path(spelling).expanduser() for spelling in (name, *spellings)]
+    paths = [listing.parent / os.path.expanduser(spelling) for spelling in (name, *spellings)]
     return next((path for path in paths if path.exists()), paths[0])
 
 

@@ -10,16 +10,17 @@ from wordfuse.errors import InputError, fault_list
 from wordfuse.textfiles import read_text
 
 LIST_SUFFIXES = ".csv", ".tsv", ".txt"
-# Each column, with the headers that it goes by.
+# Each column, with a pattern for the headers that it goes by, less their spaces and signs.
 COLUMNS = {
-    "path": ("path", "file", "filename", "filepath", "audio", "wav"),
-    "word": ("word", "label", "text", "command"),
-    "speaker": ("speaker", "spk", "speakerid"),
-    "video": ("video",),
-    "start": ("start",),
-    "end": ("end",),
-    "fold": ("fold",),
+    "path": r"(audio|wav|sound)|(audio|wav|sound)?(path|file|filename|filepath)",
+    "word": r"word|label|text|command",
+    "speaker": r"(speaker|spk|talker)(id|name)?",
+    "video": r"video(path|file)?",
+    "start": r"(start|begin)(time)?(s|sec|secs|seconds)?",
+    "end": r"(end|stop)(time)?(s|sec|secs|seconds)?",
+    "fold": r"fold",
 }
+OTHER_UNITS = r"(start|begin|end|stop)(time)?(ms|msec|milliseconds|samples?|frames?)|offset"
 HEADER_WITHIN = 20  # lines
 REMEDY = "The header names the columns path and word, and any of speaker, video, start, end and fold."
 
@@ -32,6 +33,8 @@ def read_list(path: Path) -> list[tuple[int, dict[str, str]]]:
         for _, (_, header) in zip(range(HEADER_WITHIN), rows, strict=False):
             names = [_column(cell) for cell in header]
             if "word" in names and ("path" in names or "video" in names):
+                if odd := [cell for cell in header if re.fullmatch(OTHER_UNITS, _plain(cell))]:
+                    raise InputError(f"{path} has the column {odd[0]}. Give times in seconds, as start and end.")
                 return _entries(path, names, rows)
     raise InputError(f"{path} has no header. {REMEDY}")
 
@@ -46,9 +49,12 @@ def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
         raise InputError(f"line {reader.line_num} of the list cannot be read ({error}). Check its quotes.") from error
 
 
+def _plain(header: str) -> str:
+    return re.sub(r"[\W_]", "", header).casefold()
+
+
 def _column(header: str) -> str:
-    name = re.sub(r"\(.*\)|[\W_]", "", header).casefold()
-    return next((column for column, names in COLUMNS.items() if name in names), "")
+    return next((column for column, pattern in COLUMNS.items() if re.fullmatch(pattern, _plain(header))), "")
 
 
 def _entries(path: Path, names: list[str], rows: Iterator[tuple[int, list[str]]]) -> list[tuple[int, dict[str, str]]]:

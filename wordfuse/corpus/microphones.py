@@ -8,31 +8,45 @@ from dataclasses import replace
 from pathlib import Path
 
 from wordfuse.corpus.audio import read_channels
+from wordfuse.corpus.files import AUDIO_SUFFIXES, find_files
 from wordfuse.corpus.settings import MAX_MICROPHONES, MAX_UTTERANCE_SECONDS
 from wordfuse.corpus.utterance import Clip, Fault, Utterance
 from wordfuse.errors import InputError, fault_list, some
 
 Found = Sequence[Utterance | Fault]
 
-_NUMBER = r"(?:mic|microphone|ch|channel)[-_ ]?(\d+)"
-_NUMBERED = re.compile(rf"(.+?)[-_.]+{_NUMBER}", re.IGNORECASE)
+_NUMBER = r"mic(?:rophone)?[-_ ]?(\d+)"
+# Anywhere in an id; or, since words may be called so too, `ch2` at its end.
+_IN_ID = re.compile(rf"(?:^|[-_.]+){_NUMBER}(?=$|[-_.])|[-_.]+ch(?:annel)?[-_]?(\d+)$", re.IGNORECASE)
 SAMPLED_FILES = 25
 
 
 def microphone_folders(corpus: Path) -> dict[int, Path]:
-    """`mic1/`, `mic2/` and so on, if the corpus is one copy for each microphone."""
-    matches = ((re.fullmatch(_NUMBER, path.name, re.IGNORECASE), path) for path in corpus.glob("*/"))
-    folders = {int(match[1]): path for match, path in matches if match}
-    return dict(sorted(folders.items())) if len(folders) > 1 else {}
+    """`mic1/`, `mic2/` and so on, if the corpus is one copy for each microphone, perhaps within a lone top folder."""
+    folders = [path for path in corpus.glob("[!.]*/") if path.name != "__MACOSX"]
+    if len(folders) == 1 and not folders[0].is_symlink():
+        return microphone_folders(folders[0])
+    numbered = {int(match[1]): path for path in folders if (match := re.fullmatch(_NUMBER, path.name, re.IGNORECASE))}
+    others = (path for path in folders if path not in numbered.values())
+    if len(numbered) < 2 or any(next(find_files(path, AUDIO_SUFFIXES), None) for path in others):
+        return {}
+    return dict(sorted(numbered.items()))
 
 
 def on_microphone(item: Utterance | Fault, number: int) -> Utterance | Fault:
-    """With the ending that `join_files` knows, in place of any such ending."""
+    """With an id that `join_files` knows."""
     return replace(item, id=f"{_plain(item.id)}-mic{number}") if isinstance(item, Utterance) else item
 
 
 def _plain(id_: str) -> str:
-    return match[1] if (match := _NUMBERED.fullmatch(id_)) else id_
+    return _IN_ID.sub("", id_).lstrip("-_.")
+
+
+def _number(utterance: Utterance) -> int | None:
+    match = _IN_ID.search(
+        utterance.id.replace(utterance.word, "") if _IN_ID.search(f"-{utterance.word}") else utterance.id
+    )
+    return int(match[1] or match[2]) if match else None
 
 
 def check_same_lists(lists: Mapping[Path, Found]) -> None:
@@ -45,12 +59,12 @@ def check_same_lists(lists: Mapping[Path, Found]) -> None:
 
 
 def join_files(found: Found) -> list[Utterance | Fault]:
-    """Utterances whose ids differ only in an ending such as `-mic2` become one. The microphones keep their order."""
+    """Utterances whose ids differ only in a part such as `-mic2` become one."""
     groups: dict[str, list[tuple[int, Utterance]]] = {}
     others: list[Utterance | Fault] = []
     for item in found:
-        if isinstance(item, Utterance) and (match := _NUMBERED.fullmatch(item.id)):
-            groups.setdefault(match[1], []).append((int(match[2]), item))
+        if isinstance(item, Utterance) and (number := _number(item)) is not None:
+            groups.setdefault(_plain(item.id), []).append((number, item))
         else:
             others.append(item)
     numbers = sorted({number for group in groups.values() for number, _ in group})
@@ -60,8 +74,10 @@ def join_files(found: Found) -> list[Utterance | Fault]:
     # Two microphones that each have what the other lacks may be naming the same utterances differently.
     lonely = {group[0][0] for group in groups.values() if len(group) == 1}
     least = 2 if len(lonely) > 1 else len(numbers) / 2
+    if numbers[0] and numbers[-1] <= min(2 * len(numbers), MAX_MICROPHONES):  # one without files keeps its number
+        numbers = list(range(1, numbers[-1] + 1))
     joined: list[Utterance | Fault] = [
-        item if isinstance(item, Fault) else Fault(item.id, "its name does not end in a microphone, as the others do")
+        item if isinstance(item, Fault) else Fault(item.id, "its name has no microphone, as the others have")
         for item in others
     ]
     for id_, group in groups.items():
@@ -79,18 +95,18 @@ def join_files(found: Found) -> list[Utterance | Fault]:
     return joined
 
 
-def split_channels(found: Found, least: int) -> Iterator[Utterance | Fault]:
-    """If most files have the same number of channels, and at least `least`, each channel is a microphone.
-
-    The sound of a video is never taken so, nor are channels that are copies of each other.
-    """
+def usual_channels(found: Found) -> int:
+    """Of most files. The sound of a video does not count, nor do channels that are copies of each other."""
     clips = [u.audio for u in found if isinstance(u, Utterance) and u.audio and not _is_soundtrack(u)]
     counts = Counter(map(_channels, clips[:: len(clips) // SAMPLED_FILES + 1]))
-    count = counts.most_common(1)[0][0] if counts else 1
-    if count >= least:
-        _check_count(count)
+    return counts.most_common(1)[0][0] if counts else 1
+
+
+def split_channels(found: Found, count: int) -> Iterator[Utterance | Fault]:
+    """With each of `count` channels as a microphone."""
+    _check_count(count)
     for item in found:
-        if count >= least and isinstance(item, Utterance) and item.audio:
+        if isinstance(item, Utterance) and item.audio:
             channels = tuple(replace(item.audio, channel=(index, count)) for index in range(count))
             yield replace(item, audio=None, microphones=channels)
         else:

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from wordfuse.arrays import Array
-from wordfuse.corpus.audio import FULL_SCALE, blocks_of
+from wordfuse.corpus.audio import FULL_SCALE
+from wordfuse.corpus.sound_files import blocks_of
 from wordfuse.corpus.utterance import Clip
 from wordfuse.errors import InputError
 

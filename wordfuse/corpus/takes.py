@@ -9,13 +9,11 @@ from pathlib import Path
 from wordfuse.corpus.audio import read_audio, wav_path, write_wav
 from wordfuse.corpus.datadir import write_data_dir
 from wordfuse.corpus.layouts import find_utterances, with_speakers
-from wordfuse.corpus.pauses import KEPT_SILENCE, count_takes, takes
-from wordfuse.corpus.tools import check_new
+from wordfuse.corpus.pauses import KEPT_SILENCE, count_takes, sounds
+from wordfuse.corpus.tools import LONGEST_SECONDS, check_new
 from wordfuse.corpus.utterance import Clip, Fault, Utterance
 from wordfuse.errors import InputError, describe, fault_list
 from wordfuse.textfiles import token
-
-LONGEST_SECONDS = 3600.0
 
 
 def split_takes(corpus: Path, out: Path, speaker_pattern: str) -> dict[str, int]:
@@ -53,7 +51,10 @@ def _takes(utterance: Utterance, out: Path) -> Iterator[Utterance]:
         yield utterance
         return
     samples, rate = recorded
-    spans = takes(samples, rate)
+    found = sounds(samples, rate)
+    spans = [sound for sound in found if sound.is_take]
+    for start, end, _ in sorted(set(found) - set(spans)):
+        print(f"left out as too faint or short: {utterance.audio.path} from {start:.2f} to {end:.2f} s")
     # Each keeps some silence, up to halfway to its neighbours.
     limits = [0, *((before[1] + after[0]) / 2 for before, after in pairwise(spans)), len(samples) / rate]
     for number, (span, (earliest, latest)) in enumerate(zip(spans, pairwise(limits), strict=True), 1):

@@ -1,50 +1,55 @@
 """Checking, fixing, cutting down and combining a user's data dirs. These work on the tables as they are written."""
 
+import re
 import shutil
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from wordfuse.corpus.archive import read_features
 from wordfuse.corpus.audio import is_silent, read_audio
-from wordfuse.corpus.datadir import as_clip, parse_segment, read_data_dir, write_data_dir
-from wordfuse.corpus.layouts import NOBODY, is_data_dir, located
-from wordfuse.corpus.settings import MAX_UTTERANCE_SECONDS
-from wordfuse.corpus.utterance import Clip, Utterance
+from wordfuse.corpus.datadir import as_clip, is_time, parse_segment, read_data_dir
+from wordfuse.corpus.layouts import is_data_dir, locate
+from wordfuse.corpus.utterance import Clip
 from wordfuse.errors import InputError, describe, fault_list, some
-from wordfuse.textfiles import keyed_lines, write_keyed, write_text
+from wordfuse.textfiles import keyed_lines, read_keyed, write_keyed
 
-REQUIRED = "text", "utt2spk"
-OF_UTTERANCES = *REQUIRED, "segments", "video_segments", "feats.scp", "utt2dur", "utt2fold", "utt2num_frames"
-OF_RECORDINGS = "wav.scp", "video.scp", "reco2dur"
-OF_SPEAKERS = "spk2gender", "cmvn.scp"
+# Tables by what their keys are, beside any utt2*, reco2* and spk2*.
+OF_UTTERANCES = "text", "segments", "video_segments", "feats.scp"
+OF_RECORDINGS = "wav.scp", "video.scp"
+OF_SPEAKERS = ("cmvn.scp",)
+LONGEST_SECONDS = 3600.0  # of a recording that is still to be split
 
 Tables = dict[str, dict[str, str]]
 
 
+class Checked(NamedTuple):
+    tables: Tables  # in their own order, and without entries that can go at no loss
+    unusable: dict[str, str]  # utterances, with the cause
+    harmless: list[str]  # faults that fixing mends
+
+
 def validate(folder: Path) -> int:
     """The number of utterances, each of which has been opened. All faults are raised together."""
-    tables, dropped = _consistent(folder)
-    faults = [f"{id_}  {cause}" for id_, cause in dropped.items()]
+    tables, unusable, harmless = _check(folder)
+    faults = [f"{id_}  {cause}" for id_, cause in unusable.items()] + harmless
     faults += [f"{name} is not sorted" for name, table in tables.items() if list(table) != sorted(table)]
-    written = (
-        {key: value.split() for _, key, value in keyed_lines(folder / "spk2utt")}
-        if (folder / "spk2utt").is_file()
-        else {}
-    )
-    if not dropped and written != _by_speaker(tables):
+    written = {key: value.split() for _, key, value in _lines(folder / "spk2utt")}
+    if not unusable and written != _by_speaker(tables):
         faults.append("spk2utt is missing, or does not agree with utt2spk")
     if faults:
-        raise fault_list(
-            f"{folder} has faults", faults, "Repair them, or drop those utterances with utils/fix_data_dir.py."
-        )
+        raise fault_list(f"{folder} has faults", faults, "Repair them, or run utils/fix_data_dir.py.")
     return len(_ids(tables))
 
 
-def fix(folder: Path) -> tuple[dict[str, str], Path]:
-    """Sort the tables, and drop what cannot be used. Returns why each was dropped, and the folder of the backup."""
-    tables, dropped = _consistent(folder)
+def fix(folder: Path) -> tuple[dict[str, str], list[str], Path]:
+    """Sort the tables, and drop what cannot be used.
+
+    Returns why each utterance was dropped, what else was mended, and the folder of the backup.
+    """
+    tables, dropped, mended = _check(folder)
     if not (kept := _ids(tables) - dropped.keys()):
         causes = [f"{id_}  {cause}" for id_, cause in dropped.items()]
         raise fault_list(f"nothing would be left of {folder}, so it is unchanged", causes, "Repair these first.")
@@ -53,41 +58,44 @@ def fix(folder: Path) -> tuple[dict[str, str], Path]:
     for name in *tables, "spk2utt":
         if (folder / name).is_file():
             shutil.copy2(folder / name, backup)
-    write_text(backup / "dropped", "".join(f"{id_} {cause}\n" for id_, cause in dropped.items()))
-    tables = _only(tables, kept)
-    for name, table in (tables | {"spk2utt": {s: " ".join(ids) for s, ids in _by_speaker(tables).items()}}).items():
-        write_keyed(folder / f".{name}.partial", table)
-        (folder / f".{name}.partial").replace(folder / name)
-    return dropped, backup
+    write_keyed(backup / "dropped", dropped)
+    _write(folder, _only(tables, kept))
+    return dropped, mended, backup
 
 
 def subset(folder: Path, out: Path, wanted: Mapping[str, Collection[str]], exclude: bool) -> int:
     """`wanted` has names for any of `id`, `speaker` and `word`; an utterance must match all that it has."""
-    utterances = _portable(folder)
+    utterances = read_data_dir(folder)
     for field, names in wanted.items():
         if unknown := sorted(set(names) - {getattr(utterance, field) for utterance in utterances}):
             raise InputError(f"{folder} has no {field} {some(unknown)}.")
-    chosen = [u for u in utterances if all(getattr(u, field) in names for field, names in wanted.items()) != exclude]
-    return write_new(out, chosen)
-
-
-def combine(folders: Sequence[Path], out: Path) -> int:
-    combined: dict[str, Utterance] = {}
-    clashes = [u.id for folder in folders for u in _portable(folder) if combined.setdefault(u.id, u) != u]
-    if clashes:
-        raise InputError(f"the data dirs have different utterances under the same ids: {some(clashes)}. Rename them.")
-    for field, table in ("audio", "wav.scp"), ("word", "text"):
-        if len({bool(getattr(utterance, field)) for utterance in combined.values()}) > 1:
-            raise InputError(f"only some of the data dirs have `{table}`, so they cannot be combined.")
-    return write_new(out, list(combined.values()))
-
-
-def write_new(out: Path, utterances: Sequence[Utterance]) -> int:
-    check_new(out)
-    if not utterances:
+    ids = {u.id for u in utterances if all(getattr(u, field) in names for field, names in wanted.items()) != exclude}
+    if not ids:
         raise InputError("no utterance is left.")
-    write_data_dir(out, utterances)
-    return len(utterances)
+    check_new(out)
+    _write(out, _only(_portable(folder), ids))
+    return len(ids)
+
+
+def combine(folders: Sequence[Path], out: Path) -> tuple[int, list[str]]:
+    """Returns the number of utterances, and the tables that are left out because not all the data dirs have them."""
+    parts = list(map(_portable, folders))
+    for name, scp in ("segments", "wav.scp"), ("video_segments", "video.scp"):
+        for part in parts if any(name in part for part in parts) else ():
+            part.setdefault(name, part.get("segments") or {id_: f"{id_} 0 -1" for id_ in part.get(scp, ())})
+    partial = sorted({name for part in parts for name in part if not all(name in other for other in parts)})
+    if needed := [name for name in partial if name in ("wav.scp", "text", "utt2spk", "utt2fold")]:
+        raise InputError(f"only some of the data dirs have {some(needed)}. Give the others the same tables.")
+    partial = [name for name in partial if not name.startswith("video")]  # an utterance may be without video
+    tables: Tables = {}
+    for part in parts:
+        for name in part.keys() - partial:
+            table = tables.setdefault(name, {})
+            if clashes := [key for key, value in part[name].items() if table.setdefault(key, value) != value]:
+                raise InputError(f"the data dirs' {name} differ under the same ids: {some(clashes)}. Rename them.")
+    check_new(out)
+    _write(out, tables)
+    return len(_ids(tables)), partial
 
 
 def check_new(out: Path) -> None:
@@ -95,58 +103,90 @@ def check_new(out: Path) -> None:
         raise InputError(f"{out} is not empty. Name a new folder.")
 
 
-def _portable(folder: Path) -> list[Utterance]:
-    """With absolute paths."""
-    return located(read_data_dir(folder.absolute()), folder.absolute())
+def _names(folder: Path) -> list[str]:
+    found = (path.name for path in sorted(folder.iterdir()) if path.is_file() and path.name != "spk2utt")
+    known = *OF_UTTERANCES, *OF_RECORDINGS, *OF_SPEAKERS
+    return [name for name in found if name in known or re.fullmatch(r"(utt|reco|spk)2\w+", name)]
 
 
-def _consistent(folder: Path) -> tuple[Tables, dict[str, str]]:
-    """The tables in their own order, and why each utterance that cannot be used cannot."""
+def _lines(path: Path) -> Iterator[tuple[int, str, str]]:
+    return keyed_lines(path) if path.is_file() else iter(())
+
+
+def _write(folder: Path, tables: Tables) -> None:
+    by_speaker = {speaker: " ".join(ids) for speaker, ids in _by_speaker(tables).items()}
+    for name, table in {**tables, "spk2utt": by_speaker}.items():
+        write_keyed(folder / f".{name}.partial", table)
+        (folder / f".{name}.partial").replace(folder / name)
+
+
+def _portable(folder: Path) -> Tables:
+    """The tables of a data dir that can be read as it is, with absolute paths."""
+    read_data_dir(folder)
+    tables = {name: read_keyed(folder / name) for name in _names(folder)}
+    for name in (name for name in tables if name.endswith(".scp")):
+        tables[name] = {key: locate(value, folder.absolute()) for key, value in tables[name].items()}
+    return tables
+
+
+def _check(folder: Path) -> Checked:
     if not is_data_dir(folder):
         raise InputError(f"{folder} is not a data dir: it has no wav.scp, feats.scp or video.scp.")
-    tables: Tables = {}
-    unclear: dict[str, str] = {}
-    for name in *OF_UTTERANCES, *OF_RECORDINGS, *OF_SPEAKERS:
-        for number, key, value in keyed_lines(folder / name) if (folder / name).is_file() else ():
-            if tables.setdefault(name, {}).setdefault(key, value) != value or not value:
+    checked, unclear = Checked({"text": {}, "utt2spk": {}}, {}, []), dict[str, str]()
+    tables = checked.tables
+    for name in _names(folder):
+        table = tables.setdefault(name, {})
+        for number, key, value in keyed_lines(folder / name):
+            if table.get(key) == value:
+                checked.harmless.append(f"{name}:{number} repeats an earlier line")
+            elif table.setdefault(key, value) != value or not value:
                 unclear.setdefault(key, f"{name}:{number} {'lists it again, differently' if value else 'is empty'}")
-    dropped = {}
     for id_ in sorted(_ids(tables)):
-        if cause := unclear.get(id_) or unclear.get(_recording(tables, id_)) or next(_faults(folder, tables, id_), ""):
-            dropped[id_] = cause
-    return tables, dropped
+        try:
+            if cause := unclear.get(id_) or unclear.get(_recording(tables, id_)):
+                raise InputError(cause)
+            _check_entries(tables, id_)
+            _check_recordings(folder.absolute(), checked, id_)
+        except (InputError, FileNotFoundError) as error:
+            checked.unusable[id_] = describe(error)
+    return checked
 
 
-def _faults(folder: Path, tables: Tables, id_: str) -> Iterator[str]:
-    for name in *REQUIRED, "segments", "feats.scp" if "wav.scp" not in tables else "wav.scp":
+def _check_entries(tables: Tables, id_: str) -> None:
+    for name in "text", "utt2spk", "segments", "wav.scp" if "wav.scp" in tables else "feats.scp":
         if name in tables and (_recording(tables, id_) if name in OF_RECORDINGS else id_) not in tables[name]:
-            yield f"{name} lacks it"
-    if len(tables.get("text", {}).get(id_, "").split()) > 1:
-        yield "`text` has more than one word: join the parts of a phrase with _"
-    try:
-        utterance = _utterance(folder, tables, id_)
-        if utterance.audio and is_silent(read_audio(utterance.audio, MAX_UTTERANCE_SECONDS)[0]) and not utterance.video:
-            yield f"{utterance.audio.path} is silent"
-        if utterance.features:
-            read_features(utterance.features)
-        if utterance.video:
-            from wordfuse.corpus.video import check_video  # slow to import
-
-            check_video(utterance.video)
-    except (InputError, FileNotFoundError) as error:
-        yield describe(error)
+            raise InputError(f"{name} lacks it")
+    if len(tables["text"][id_].split()) > 1:
+        raise InputError("`text` has more than one word: join the parts of a phrase with _")
+    if not tables.get("utt2fold", {}).get(id_, "0").isdecimal() or not is_time(tables.get("utt2dur", {}).get(id_, "0")):
+        raise InputError("its entry in utt2fold or utt2dur is not a number")
 
 
-def _utterance(folder: Path, tables: Tables, id_: str) -> Utterance:
+def _check_recordings(folder: Path, checked: Checked, id_: str) -> None:
+    tables = checked.tables
+
     def clip(scp: str, segments: str) -> Clip | None:
         line = tables.get(segments, tables.get("segments", {})).get(id_, f"{id_} 0 -1")
         if not (segment := parse_segment(line)):
             raise InputError("its segment has no start and later end in seconds")
-        return as_clip(source, *segment[1:]) if (source := tables.get(scp, {}).get(segment[0])) else None
+        source = tables.get(scp, {}).get(segment[0])
+        return as_clip(locate(source, folder), *segment[1:]) if source else None
 
-    features = tables.get("feats.scp", {}).get(id_)
-    utterance = Utterance(id_, NOBODY, "", clip("wav.scp", "segments"), clip("video.scp", "video_segments"), features)
-    return located([utterance], folder.absolute())[0]
+    audio, video = clip("wav.scp", "segments"), clip("video.scp", "video_segments")
+    if audio and is_silent(read_audio(audio, LONGEST_SECONDS)[0]) and not video:
+        raise InputError(f"{audio.path} is silent")
+    if video:
+        from wordfuse.corpus.video import check_video  # slow to import
+
+        check_video(video)
+    try:
+        if id_ in tables.get("feats.scp", ()):
+            read_features(locate(tables["feats.scp"][id_], folder))
+    except (InputError, FileNotFoundError) as error:
+        if not audio:
+            raise
+        checked.harmless.append(f"feats.scp's entry for {id_} cannot be used: {describe(error)}")
+        del tables["feats.scp"][id_]
 
 
 def _recording(tables: Tables, id_: str) -> str:
@@ -154,7 +194,7 @@ def _recording(tables: Tables, id_: str) -> str:
 
 
 def _ids(tables: Tables) -> set[str]:
-    names = OF_UTTERANCES if "segments" in tables else (*OF_UTTERANCES, *OF_RECORDINGS)
+    names = (*OF_UTTERANCES, "utt2spk", *OF_RECORDINGS * ("segments" not in tables))
     return {id_ for name in names for id_ in tables.get(name, ())}
 
 
@@ -169,9 +209,10 @@ def _only(tables: Tables, ids: set[str]) -> Tables:
     films = {line.split()[0] for id_, line in tables.get("video_segments", {}).items() if id_ in ids}
     recordings = {_recording(tables, id_) for id_ in ids} | films
     speakers = {speaker for id_, speaker in tables.get("utt2spk", {}).items() if id_ in ids}
-    kept = (
-        dict.fromkeys(OF_UTTERANCES, ids)
-        | dict.fromkeys(OF_RECORDINGS, recordings)
-        | dict.fromkeys(OF_SPEAKERS, speakers)
-    )
-    return {name: {key: value for key, value in table.items() if key in kept[name]} for name, table in tables.items()}
+
+    def keys(name: str) -> set[str]:
+        if name in OF_RECORDINGS or name.startswith("reco2"):
+            return recordings
+        return speakers if name in OF_SPEAKERS or name.startswith("spk2") else ids
+
+    return {name: {key: table[key] for key in table.keys() & keys(name)} for name, table in tables.items()}

@@ -20,6 +20,7 @@ FORMAT_VERSION = 1
 # reversing; no speech at all.
 Kind = Literal["command", "left out", "made up", "noise"]
 INTRUDER_SHARES: Mapping[Kind, float] = {"left out": 0.9, "made up": 0.05, "noise": 0.05}
+EVEN_ODDS = 0.5  # the least confidence that is accepted, where held-out words are too few to tell
 NOISE_FALSE_ALARMS = 0.1  # as a share of the rate that is allowed for words
 
 
@@ -36,6 +37,10 @@ class HeldOut:
         """The rows of a kind that any word could score: those in quiet, and those in noise, if there are any."""
         rows = self.table.scored & (self.kinds == kind)
         return [own for own in (rows & ~self.noisy, rows & self.noisy) if own.any()]
+
+    def shows(self, rate: float) -> bool:
+        """Whether there are enough left-out words to choose a threshold for that false-alarm rate on."""
+        return rate * (1 + min((rows.sum() for rows in self.groups("left out")), default=-1)) >= 1
 
     def weights(self, intruders: float) -> Array:
         """Such that intruders have that share of the whole, and quiet and noise count alike."""
@@ -61,14 +66,17 @@ class Rejector:
     @classmethod
     def fit(cls, method: str, held_out: HeldOut, settings: RejectionSettings) -> "Rejector":
         """The lowest threshold that keeps to the false-alarm rate both in quiet and in noise."""
-        if not (words := held_out.groups("left out") or held_out.groups("made up")):
+        enough = held_out.shows(rate := settings.false_alarm / 100)
+        if not (words := held_out.groups("left out") + held_out.groups("made up") * (not enough)):
             raise InputError("no held-out utterance could be scored, so there is nothing to choose a threshold on.")
         parameters: Parameters = {}
         if method == "confidence":
             parameters = confidence.fit(held_out.table, held_out.right, held_out.weights(settings.intruders / 100))
         unset = cls(method, parameters, -np.inf, np.zeros(1))
-        scores, rate = unset.scores(held_out.table), settings.false_alarm / 100
-        cuts = [threshold_at(scores[rows], rate) for rows in words]
+        scores = unset.scores(held_out.table)
+        # A new intruder beats the k-th highest of n with probability k / (n + 1).
+        cuts = [threshold_at(scores[rows], max(rate - (1 - rate) / rows.sum(), 0)) for rows in words]
+        cuts += [EVEN_ODDS] * (method == "confidence" and not enough)
         cuts += [threshold_at(scores[rows], NOISE_FALSE_ALARMS * rate) for rows in held_out.groups("noise")]
         right = np.quantile(scores[held_out.right], np.linspace(0, 1, 101)) if held_out.right.any() else np.zeros(1)
         return replace(unset, threshold=max(cuts), right_scores=right)

@@ -2,7 +2,7 @@
 
 import sys
 from argparse import Namespace
-from io import BufferedReader
+from io import BufferedReader, TextIOWrapper
 from pathlib import Path
 from typing import cast
 
@@ -16,6 +16,7 @@ from wordfuse.textfiles import token
 def recognize(given: Namespace) -> None:
     """A file that cannot be used is reported, and the others still get their answers."""
     recognizer, failed = Recognizer.load(given.model_dir), False
+    cast(TextIOWrapper, sys.stdout).reconfigure(errors="surrogateescape")  # file names need not be UTF-8
     threshold = -1 if given.no_reject else given.threshold
     for name in given.files:
         try:

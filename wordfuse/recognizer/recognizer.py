@@ -149,7 +149,12 @@ def _checked(samples: Array, rate: int | None) -> tuple[Array, int]:
         raise InputError(
             f"the limits are {MAX_UTTERANCE_SECONDS:g} s and {MAX_MICROPHONES} channels; `spot` takes longer sound"
         )
-    if not np.isfinite(channels).all():
+    return as_float(channels), int(rate)
+
+
+def as_float(samples: Array) -> Array:
+    """Integers of up to 16 bits are brought to full scale; the level of any others does not matter."""
+    if not np.isfinite(samples).all():
         raise InputError("the samples hold NaN or infinite values")
     scale = np.iinfo(samples.dtype).max + 1 if samples.dtype.kind in "iu" and samples.itemsize <= 2 else 1
-    return (channels / scale).astype(np.float32), int(rate)
+    return (samples / scale).astype(np.float32)

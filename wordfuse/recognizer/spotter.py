@@ -11,9 +11,10 @@ import numpy as np
 import soxr
 
 from wordfuse.arrays import Array
+from wordfuse.corpus.audio import mixed_down
 from wordfuse.corpus.utterance import UNKNOWN
 from wordfuse.errors import InputError
-from wordfuse.recognizer.recognizer import Recognizer, Result
+from wordfuse.recognizer.recognizer import Recognizer, Result, as_float
 
 # In seconds. A word is reported between PAUSE and PAUSE + HOP after its end.
 HOP, PAUSE = 0.125, 0.2
@@ -25,36 +26,40 @@ WORTH_JUDGING = 0.02  # the confidence that a word needs within the whole window
 def spot(
     recognizer: Recognizer, blocks: Iterable[Array], rate: int, threshold: float | None = None
 ) -> Iterator[Result]:
-    """The accepted words in (samples, channels) float32 blocks of any size, with times from the first sample."""
+    """The accepted words in (samples,) or (samples, channels) blocks of any size, with times from the first sample."""
     if not (own_rate := recognizer.rate):
         raise InputError("this recogniser only reads lips, and words can only be found in sound.")
+    worth = min(WORTH_JUDGING, recognizer.manifest.threshold if threshold is None else threshold)
     window = round(recognizer.manifest.window_seconds * own_rate)
     held, first, from_start = np.empty((0, 0), np.float32), 0, True  # `first` is the place of `held` in the stream
     for hop, is_last in _hops(recognizer, blocks, rate):
         held = np.concatenate([held, hop], axis=1) if held.size else hop
         if (excess := held.shape[1] - window) > 0:
             held, first, from_start = held[:, excess:], first + excess, False
-        heard = recognizer.decide(list(held), threshold=-1)
+        heard = recognizer.decide(sounds := _sounds(recognizer, held), threshold=-1)
         pause = held.shape[1] / own_rate - heard.end
         due = pause < PAUSE + HOP if is_last else PAUSE <= pause < PAUSE + 2 * HOP
-        if not due or heard.confidence < WORTH_JUDGING or (heard.start < EDGE and not from_start):
+        if not due or heard.confidence < worth or (heard.start < EDGE and not from_start):
             continue
         skipped = max(round((heard.start - LEAD) * own_rate), 0)
-        judged = recognizer.decide(list(held[:, skipped:]), threshold=threshold)
+        judged = recognizer.decide([own[skipped:] for own in sounds], threshold=threshold)
         if judged.word != UNKNOWN:
             offset, used = (first + skipped) / own_rate, skipped + round(judged.end * own_rate)
             yield replace(judged, start=offset + judged.start, end=offset + judged.end)
             held, first, from_start = held[:, used:], first + used, True
 
 
+def _sounds(recognizer: Recognizer, held: Array) -> list[Array]:
+    return [mixed_down(held.T)] if recognizer.microphones == 1 and held.size else list(held)
+
+
 def _hops(recognizer: Recognizer, blocks: Iterable[Array], rate: int) -> Iterator[tuple[Array, bool]]:
-    """(microphones, samples) at the recogniser's rate, and whether the sound ends there."""
+    """(channels, samples) at the recogniser's rate, and whether the sound ends there."""
     assert recognizer.rate
     size, resampler, waiting = round(HOP * recognizer.rate), None, np.empty((0, 1), np.float32)
     for block in blocks:
-        if recognizer.microphones == 1:
-            block = block.mean(axis=1, keepdims=True)
-        elif block.shape[1] > recognizer.microphones:
+        block = as_float(block[:, None] if block.ndim == 1 else block)
+        if 1 < recognizer.microphones < block.shape[1]:
             raise InputError(f"the sound has {block.shape[1]} channels, and this recogniser {recognizer.microphones}")
         if rate != recognizer.rate:
             resampler = resampler or soxr.ResampleStream(rate, recognizer.rate, block.shape[1])

@@ -13,11 +13,11 @@ from wordfuse.corpus.matlab import read_matlab
 from wordfuse.corpus.settings import MAX_MICROPHONES
 from wordfuse.corpus.utterance import Clip
 from wordfuse.errors import InputError, fault_list, some
-from wordfuse.simulate.room import Room, is_noise_place
+from wordfuse.simulate.room import Room, from_onset, is_noise_place
 from wordfuse.textfiles import read_text, token
 
 LONGEST_SECONDS = 20.0
-KEPT_SECONDS = 2.0
+_MICROPHONE = r"(?i:mic|microphone|ch|channel)[-_ ]?\d+"
 DIRHA_RATE = 48000
 LAYOUTS = (
     "It takes <position>/<microphone>.wav, <position>_<microphone>.wav, or <position>.wav with a channel for each "
@@ -34,14 +34,13 @@ def find_responses(folder: Path) -> Responses:
         raise InputError(f"--rir-dir {folder} has no impulse responses. {LAYOUTS}")
     channels = 1 if _is_matlab(files[0]) else read_channels(Clip(str(files[0])), LONGEST_SECONDS)[0].shape[1]
     in_folders, found = len(by_folder(files)) > 1, dict[str, dict[str, Clip]]()
+    own_names = len({path.stem for path in files}) == len(files)
     for path in files:
         if channels > 1:
-            place = path.stem
+            place = path.stem if own_names else path.parent.name
             own = {f"channel {k + 1}": Clip(str(path), channel=(k, channels)) for k in range(channels)}
-        elif in_folders:
-            place, own = path.parent.name, {path.stem.replace(path.parent.name, ""): Clip(str(path))}
         else:
-            place, _, name = re.sub(r"[-_ .]([^-_ .]+([-_ ]\d+)?)$", r"/\1", path.stem).partition("/")
+            place, name = _place_and_microphone(path, in_folders)
             own = {name: Clip(str(path))}
         known = found.setdefault(token(place), {})
         if twice := known.keys() & own.keys():
@@ -62,11 +61,22 @@ def find_responses(folder: Path) -> Responses:
 
 def read_room(folder: Path, rate: int) -> Room:
     found = find_responses(folder)
-    responses = {place: [_read(clip, rate) for clip in own.values()] for place, own in found.items()}
+    responses = {place: from_onset([_read(clip, rate) for clip in own.values()], rate) for place, own in found.items()}
     if silent := [place for place, own in responses.items() if not any(response.any() for response in own)]:
         raise InputError(f"in --rir-dir {folder}, every response of {some(silent)} is silent. Take them out.")
     names = ", ".join(next(iter(found.values())))
     return Room.of(f"dry speech through measured responses ({names})", rate, responses, _geometry(found))
+
+
+def _place_and_microphone(path: Path, in_folders: bool) -> tuple[str, str]:
+    if in_folders:
+        folder = path.parent.name
+        stem = re.sub(rf"^{re.escape(folder)}[-_ .]|[-_ .]{re.escape(folder)}$", "", path.stem)
+        return (stem, folder) if re.fullmatch(_MICROPHONE, folder) else (folder, stem)
+    if match := re.fullmatch(rf"({_MICROPHONE})[-_ .](.+)", path.stem):
+        return match[2], match[1]
+    match = re.fullmatch(rf"(.+?)[-_ .]({_MICROPHONE}|[^-_ .]+)", path.stem)
+    return (match[1], match[2]) if match else (path.stem, "")
 
 
 def _read(clip: Clip, rate: int) -> Array:
@@ -77,7 +87,7 @@ def _read(clip: Clip, rate: int) -> Array:
     else:
         raise InputError(f"{path} is not one of DIRHA's files, so its rate is unknown. Save it as WAV.")
     # A response's samples are per sample: at a lower rate there are fewer, and each must count for more.
-    return resample(samples[: round(KEPT_SECONDS * own_rate)], own_rate, rate) * np.float32(own_rate / rate)
+    return resample(samples, own_rate, rate) * np.float32(own_rate / rate)
 
 
 def _geometry(found: Responses) -> dict[str, Array]:

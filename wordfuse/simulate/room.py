@@ -16,6 +16,7 @@ from wordfuse.simulate.settings import SpeechPower
 FORMAT_VERSION = 1
 NOISE_PLACE = "noise"  # the names of places where nobody talks begin with this
 TAIL_SECONDS = 0.2  # of reverberation are kept after an utterance's end
+KEPT_SECONDS = 2.0  # of a response
 DRY_PEAK = 0.2  # leaves room for what the room adds
 
 
@@ -34,13 +35,11 @@ class Room:
     def of(
         cls, origin: str, rate: int, responses: Mapping[str, Sequence[Array]], geometry: Mapping[str, Array]
     ) -> "Room":
-        """Without the delay that all share, and scaled so that the strongest response keeps the level."""
+        """Scaled so that the strongest response keeps the level."""
         length = max(len(response) for own in responses.values() for response in own)
         padded = np.array([[np.pad(r, (0, length - len(r))) for r in own] for own in responses.values()], np.float32)
         energy = np.square(padded, dtype=float).sum(axis=2, keepdims=True)
-        peaks = np.abs(padded).max(axis=(0, 1))
-        first = max(int(np.argmax(peaks > 0.1 * peaks.max())) - rate // 500, 0)
-        return cls(origin, rate, tuple(responses), padded[..., first:] / np.float32(energy.max() ** 0.5), geometry)
+        return cls(origin, rate, tuple(responses), padded / np.float32(energy.max() ** 0.5), geometry)
 
     def position(self, id_: str) -> str:
         """Where an utterance is said. It follows from the id alone."""
@@ -87,6 +86,14 @@ class Room:
         description, arrays = load_arrays(folder / "room", FORMAT_VERSION)
         responses = arrays.pop("responses")
         return cls(description["origin"], description["rate"], tuple(description["places"]), responses, arrays)
+
+
+def from_onset(responses: Sequence[Array], rate: int) -> list[Array]:
+    """One place's responses, without the delay that they share."""
+    loudest = max(np.abs(response).max() for response in responses)
+    onsets = [np.flatnonzero(np.abs(response) >= 0.2 * loudest)[:1] for response in responses]
+    first = max(int(np.concatenate(onsets).min()) - rate // 500, 0)
+    return [response[first : first + round(KEPT_SECONDS * rate)] for response in responses]
 
 
 def is_noise_place(place: str) -> bool:

@@ -5,7 +5,7 @@ import pyroomacoustics as pra
 from pyroomacoustics.directivities import Cardioid
 
 from wordfuse.errors import InputError
-from wordfuse.simulate.room import Room
+from wordfuse.simulate.room import Room, from_onset
 from wordfuse.simulate.settings import RoomSettings
 
 # As shares of the room's length, width and height. They are a little uneven, as in any real room: exact
@@ -45,6 +45,6 @@ def simulate_room(settings: RoomSettings, rate: int) -> Room:
         room.add_microphone_array(microphones.T, directivity=facing)
         room.add_source(place)
         room.compute_rir()
-        responses[name] = [heard[0][: round(1.2 * settings.t60 * rate)] for heard in room.rir]
+        responses[name] = from_onset([heard[0][: round(1.2 * settings.t60 * rate)] for heard in room.rir], rate)
     geometry = {"size": size, "places": places, "microphones": microphones, "facing": centre}
     return Room.of(f"simulated room: {described}", rate, responses, geometry)

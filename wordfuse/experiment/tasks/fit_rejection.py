@@ -30,6 +30,10 @@ def run(
     held_out = HeldOut(stack(loaded), np.array(right), np.array(kinds), np.array(noisy))
     rejector = Rejector.fit(method, held_out, settings)
     rejector.save(out.folder)
+    if not held_out.shows(settings.false_alarm / 100):
+        out.note(
+            "too few recordings can be held out to show the false-alarm rate, so the threshold is a cautious guess"
+        )
     accepted = rejector.scores(held_out.table) > rejector.threshold
     print(f"threshold {rejector.threshold:.4f}. Of the held-out rows it accepts:")
     for kind in sorted(set(kinds)):

@@ -11,7 +11,7 @@ from wordfuse.corpus.datadir import write_data_dir
 from wordfuse.corpus.importer import Importer
 from wordfuse.corpus.intake import Intake, take_in
 from wordfuse.corpus.layouts import NOBODY, with_speakers
-from wordfuse.corpus.microphones import split_channels
+from wordfuse.corpus.microphones import split_channels, usual_channels
 from wordfuse.corpus.settings import MAX_WORDS, CorpusSettings, FoldSettings
 from wordfuse.corpus.splits import assign_folds, main_splits
 from wordfuse.corpus.utterance import UNKNOWN, Fault, Utterance
@@ -41,6 +41,12 @@ def run(
         raise InputError(f"{corpus} has no recordings that local/{importer.name} knows.{example} {loaded.source}")
     if speaker_pattern:
         found = list(with_speakers(found, speaker_pattern, corpus))
+        if all(item.speaker == item.word for item in found if isinstance(item, Utterance)) and any(
+            isinstance(item, Utterance) for item in found
+        ):
+            raise InputError(
+                "speaker_pattern finds the words' folders. The first folders must be the words; or give a list."
+            )
     fixes = Corrections.read(Path(corrections)) if corrections else Corrections()
     corrected, unwanted = fixes.apply(found), set(map(token, settings.leave_out))
     kept = [item for item in corrected if not (isinstance(item, Utterance) and item.word in unwanted)]
@@ -49,7 +55,11 @@ def run(
     if (words := len({item.word for item in kept if isinstance(item, Utterance)})) > MAX_WORDS:
         raise InputError(f"the corpus has {words:,} different words, and the limit is {MAX_WORDS:,}.")
 
-    intake = take_in(list(split_channels(kept, 2 if settings.stereo == "microphones" else 3)), settings, out.folder)
+    if (channels := usual_channels(kept)) == 2 and settings.stereo == "average":
+        out.note("the two channels are averaged. If they are two microphones, give: --set corpus.stereo=microphones")
+    elif channels > 1:
+        kept = list(split_channels(kept, channels))
+    intake = take_in(kept, settings, out.folder)
     if intake.faults:
         raise _all_faults(intake.faults, len(kept), corrections)
     if len(recorded := {utterance.word for utterance in intake.utterances} - {UNKNOWN}) < 2:
@@ -96,7 +106,7 @@ def _write_microphones(out: Output, intake: Intake) -> None:
     numbers = range(1, len(by_microphone) + 1)
     flags = {id_: " ".join(str(int(k not in absent)) for k in numbers) for id_, absent in intake.absent.items()}
     write_keyed(out.folder / "utt2mics", flags)
-    out.note(f"{len(numbers)} microphones")
+    out.note(f"{len(numbers)} microphones; a system that is not of microphones listens to the first")
     for number, utterances in zip(numbers, by_microphone, strict=True):
         write_data_dir(out.folder / f"mic{number}", utterances, out.published)
         if lost := [id_ for id_, absent in intake.absent.items() if number in absent]:
@@ -134,6 +144,8 @@ def _describe(out: Output, utterances: Sequence[Utterance], label: str) -> None:
         out.note("with so few speakers each fold tests one, and its figures and thresholds are rough: six are advised")
     if intruders := sum(utterance.word == UNKNOWN for utterance in utterances):
         out.note(f"{intruders:,} of them are intruders, which are tested in stage 9 and never trained on")
+    if untested := [utterance.id for utterance in utterances if not utterance.fold]:
+        out.note(f"{counted(len(untested), 'recording')} with fold 0 or none, so never tested: {some(untested, 3)}")
     if any(fold.shares_speakers for fold in folds):
         out.note("the same speakers are trained and tested on, so all results are speaker-dependent")
     for fold in folds:
