@@ -74,7 +74,6 @@ _LIP_NETWORK = {
     "channels": 16,
     "step_ms": 40,
     "state_ms": 160,
-    "epochs": 70,
     "dropout": 0.3,
     "weight_decay": 1,
 }

@@ -7,14 +7,15 @@ import scipy.fft
 
 from wordfuse.arrays import Array
 from wordfuse.features.augment import frames_at
-from wordfuse.features.augment_noise import NoiseBank
 from wordfuse.features.fbank import Fbank, mel
 from wordfuse.features.settings import AugmentSettings
 from wordfuse.features.splicing import Partners
 from wordfuse.simulate.mixing import ACTIVE_RANGE_DB
+from wordfuse.simulate.synthetic import random_noise
 
 DB = np.log(10) / 10  # one decibel, in the natural log of a power
 VARIANTS = 1024  # voices, and generated noises
+GENERATED_SECONDS = 1.024
 ENVELOPE_CEPSTRA = 10, 16  # a spectrum's envelope fades out between these; what is finer comes from the pitch
 REVERBERATION_SECONDS = 0.15, 0.9
 DIRECT_TO_REVERBERANT_DB = -6, 12
@@ -35,7 +36,9 @@ class AudioAugmenter:
         """`utterances` are log mel energies, and `noises` samples."""
         self._utterances, self._partners, self._fbank, self._settings = utterances, partners, fbank, settings
         self._silences = [np.minimum(frames.min(axis=0), frames.max(axis=0) - 30 * DB) for frames in utterances]
-        self._noises = NoiseBank(noises, utterances, variants, fbank, settings, rng)
+        self._recorded = [fbank(samples) for samples in noises]
+        count = variants if settings.noisy and (settings.generated or not noises) else 0
+        self._generated = [fbank(random_noise(rng, GENERATED_SECONDS, fbank.rate)) for _ in range(count)]
         self._voices = self._other_voices(variants, rng)
         # How far the phases of speech and noise fail to average out within each band.
         self._interference = np.sqrt(2 / np.maximum(fbank.filters.sum(axis=0), 1.5))
@@ -45,10 +48,8 @@ class AudioAugmenter:
         speech = np.stack([self._spliced(index, at, rng) for index, at in zip(chosen, positions, strict=True)])
         mean = speech.mean(axis=2, keepdims=True)
         of_level, of_shape = np.exp(settings.contrast * rng.uniform(-1, 1, (2, len(speech), 1, 1))).astype(np.float32)
-        speech = (of_level * mean + of_shape * (speech - mean)) @ self._voices[
-            rng.integers(len(self._voices), size=len(speech))
-        ]
-        speech += self._wavering(speech.shape, rng)
+        voices = self._voices[rng.integers(len(self._voices), size=len(speech))]
+        speech = (of_level * mean + of_shape * (speech - mean)) @ voices
         power = np.exp(speech - speech.max(axis=(1, 2), keepdims=True)) * self._responses(len(speech), rng)
         if (rooms := rng.random(len(power)) < settings.reverberant).any():
             power[rooms] = self._reverberant(power[rooms], rng)
@@ -62,10 +63,8 @@ class AudioAugmenter:
         """Often, somebody else takes over halfway."""
         frames = self._speech(index, positions)
         if rng.random() < self._settings.spliced:
-            theirs, cut = (
-                self._speech(*self._partners.draw(index, positions, rng)),
-                int(rng.uniform(0.25, 0.75) * len(frames)),
-            )
+            theirs = self._speech(*self._partners.draw(index, positions, rng))
+            cut = int(rng.uniform(0.25, 0.75) * len(frames))
             frames[cut:] = theirs[cut:] + (frames.max() - theirs.max())
         return frames
 
@@ -93,13 +92,6 @@ class AudioAugmenter:
         kernel = np.sinc(distance) * np.sinc(distance / 3) * (np.abs(distance) < 3)
         return kernel / kernel.sum(axis=1, keepdims=True)
 
-    def _wavering(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
-        """Another stress and articulation: the level and the spectrum's shape drift within the word."""
-        size, frames, bands = shape
-        shapes = _cosines(0, 5, bands) / np.linspace(1, 3, 5, dtype=np.float32)[:, None]
-        amounts = rng.standard_normal((size, 6, 5), np.float32) * np.float32(self._settings.waver_db * DB / 3**0.5)
-        return _cosines(1, 7, frames).T @ (amounts @ shapes)
-
     def _responses(self, count: int, rng: np.random.Generator) -> Array:
         """(count, 1, bands) gains of other microphones."""
         amounts = self._settings.equaliser_db * DB * rng.standard_normal((count, 1, 6)) / np.arange(1, 7)
@@ -125,7 +117,7 @@ class AudioAugmenter:
 
     def _noisy(self, power: Array, wordless: Array, rng: np.random.Generator) -> Array:
         settings, (size, frames, _), to_power = self._settings, power.shape, self._fbank.to_power
-        noise = np.stack([self._noises.excerpt(frames, rng) for _ in range(size)]) * self._responses(size, rng)
+        noise = np.stack([self._excerpt(frames, rng) for _ in range(size)]) * self._responses(size, rng)
         loudness = power @ to_power
         active = loudness >= loudness.max(axis=1, keepdims=True) * np.exp(-ACTIVE_RANGE_DB * DB)
         # More often low than high, since that is where the errors are.
@@ -135,6 +127,13 @@ class AudioAugmenter:
         noise *= gain[:, None, None].astype(np.float32)
         agreement = np.clip(self._interference * rng.standard_normal(power.shape, np.float32), -1.7, 1.7)
         return power + noise + agreement * np.sqrt(power) * np.sqrt(noise)
+
+    def _excerpt(self, frames: int, rng: np.random.Generator) -> Array:
+        """Energies, at any level."""
+        bank = self._recorded if self._recorded and rng.random() >= self._settings.generated else self._generated
+        noise = bank[rng.integers(len(bank))]
+        noise = noise.take(rng.integers(len(noise)) + np.arange(frames), axis=0, mode="wrap")
+        return np.exp(noise - noise.max())
 
 
 def _cosines(first: int, stop: int, length: int) -> Array:

@@ -18,7 +18,7 @@ from wordfuse.features.fbank import Fbank
 from wordfuse.features.settings import AugmentSettings
 from wordfuse.features.splicing import Partners
 from wordfuse.models.hmm import Hmm
-from wordfuse.models.lessons import Example, Lessons, progress_along
+from wordfuse.models.lessons import Example, Lessons, audible_part, progress_along
 from wordfuse.models.model import Model
 from wordfuse.models.network_training import as_emissions, train_network
 from wordfuse.models.settings import NetworkSettings
@@ -49,6 +49,8 @@ def run(
         Example(u.word, progress_along(read_entry(alignments[u.id]), chains.words[u.word], len(frames)))
         for u, frames in zip(usable, clean, strict=True)
     ]
+    if description.fbank:
+        examples = [audible_part(example, frames) for example, frames in zip(examples, clean, strict=True)]
     wordless = augment.wordless if description.fbank else 0
     lessons, dim = Lessons(examples, network, augment, description.frame_ms, wordless), clean[0].shape[1]
 
