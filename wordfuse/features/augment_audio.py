@@ -15,11 +15,18 @@ from wordfuse.simulate.synthetic import random_noise
 
 DB = np.log(10) / 10  # one decibel, in the natural log of a power
 VARIANTS = 1024  # voices, and generated noises
+ENOUGH_SPEAKERS, MOST_VARIATION, VOICE_SETTINGS = 12, 1.6, ("warp", "contrast", "equaliser_db")
 GENERATED_SECONDS = 1.024
 ENVELOPE_CEPSTRA = 10, 16  # a spectrum's envelope fades out between these; what is finer comes from the pitch
 REVERBERATION_SECONDS = 0.15, 0.9
 DIRECT_TO_REVERBERANT_DB = -6, 12
 NARROW_HERTZ = 3400, 5500
+
+
+def for_speakers(settings: AugmentSettings, speakers: int) -> AugmentSettings:
+    """The fewer voices were recorded, the further they are varied."""
+    factor = min(max(ENOUGH_SPEAKERS / speakers, 1) ** 0.5, MOST_VARIATION)
+    return settings.model_copy(update={name: factor * getattr(settings, name) for name in VOICE_SETTINGS})
 
 
 class AudioAugmenter:

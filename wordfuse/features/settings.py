@@ -63,10 +63,10 @@ class AugmentSettings(Settings):
     narrowband: float = Field(default=0.025, ge=0, le=1)
     reverberant: float = Field(default=0.1, ge=0, le=1)
     wordless: float = Field(default=0.01, ge=0, le=0.5)
-    noisy: float = Field(default=0.92, ge=0, le=1)
+    noisy: float = Field(default=0.9, ge=0, le=1)
     generated: float = Field(default=0.4, ge=0, le=1)
     lowest_snr: float = Field(default=-6, ge=-30, le=60)
-    highest_snr: float = Field(default=20, ge=-30, le=60)
+    highest_snr: float = Field(default=24, ge=-30, le=60)
     # Mouth images
     shift: float = Field(default=0.08, ge=0, le=0.5)
     zoom: float = Field(default=0.17, ge=0, le=0.7)

@@ -21,7 +21,7 @@ class NetworkSettings(Settings):
     layers: int = Field(default=5, ge=1, le=32)
     channels: int = Field(default=32, ge=4, le=256)
     step_ms: float = Field(default=30, ge=1, le=200)
-    state_ms: float = Field(default=80, ge=1, le=2000)
+    state_ms: float = Field(default=100, ge=1, le=2000)
     epochs: int = Field(default=70, ge=1, le=10_000)
     least_examples: int = Field(default=30_000, ge=0, le=10**8)
     batch: int = Field(default=64, ge=2, le=4096)

@@ -11,7 +11,7 @@ from wordfuse.corpus.datadir import read_data_dir, read_scp
 from wordfuse.errors import InputError
 from wordfuse.experiment.output import Output
 from wordfuse.features.augment import Augmenter, VectorAugmenter
-from wordfuse.features.augment_audio import VARIANTS, AudioAugmenter
+from wordfuse.features.augment_audio import VARIANTS, AudioAugmenter, for_speakers
 from wordfuse.features.augment_lips import LipAugmenter
 from wordfuse.features.description import Description, read_description
 from wordfuse.features.fbank import Fbank
@@ -59,8 +59,9 @@ def run(
         fbank = Fbank(description.fbank, description.rate)
         sounds = [load_noise(name, noise_files[name], fbank.rate, part).samples for name, part in noises.items()]
         partners = Partners([example.word for example in examples], [example.progress for example in examples])
+        varied = for_speakers(augment, len({utterance.speaker for utterance in usable}))
         rng, variants = np.random.default_rng(network.seed), min(lessons.steps, VARIANTS)
-        augmenter = AudioAugmenter(clean, partners, fbank, sounds, augment, rng, variants)
+        augmenter = AudioAugmenter(clean, partners, fbank, sounds, varied, rng, variants)
     elif description.kind == "mouth":
         augmenter = LipAugmenter(clean, augment)
     else:
