@@ -16,7 +16,12 @@ NONE = -np.inf
 
 def table(scores, words="abc"):
     scores = np.array(scores, float)
-    return ScoreTable(tuple(f"u{n}" for n in range(len(scores))), tuple(words), scores, {})
+    return ScoreTable(
+        tuple(f"u{n}" for n in range(len(scores))),
+        tuple(words),
+        scores,
+        dict.fromkeys(["fit", "start", "end"], np.zeros(len(scores))),
+    )
 
 
 def test_reliability_of_a_worked_example():

@@ -22,8 +22,10 @@ RULES = "max_likelihood", "likelihood_integration", "bayes_network"
 
 
 def table(rows, frames, ids="u"):
+    values = {"frames": frames, "start": 0, "end": 1, "fit": -frames / 20}
+    evidence = {name: np.full(len(ids), value) for name, value in values.items()}
     with np.errstate(divide="ignore"):
-        return ScoreTable(tuple(ids), tuple("abc"), frames * np.log(rows), {"frames": np.full(len(ids), frames)})
+        return ScoreTable(tuple(ids), tuple("abc"), frames * np.log(rows), evidence)
 
 
 FIRST, SECOND, DEAD = table([[0.06, 0.04, 0.01]], 10), table([[0.001, 0.04, 0.01]], 20), table([[0, 0, 0]], 0.1)

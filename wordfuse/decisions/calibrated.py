@@ -1,6 +1,6 @@
 """Fusion of networks' scores, trained on the fused decision.
 
-Each stream's scores per frame get a weight that grows with how well its best word fits the frames. The
+Each stream's scores get a weight that grows with how well its best word fits the frames. The
 weights minimise the cross-entropy of the fused word posteriors on held-out speakers, so those are calibrated.
 """
 
@@ -16,10 +16,10 @@ from wordfuse.decisions.streams import Streams
 
 # Per stream: the log of its weight, and how fast that grows with the fit. Held-out speakers are few and
 # may make no errors at all, so the parameters start from these and are held near them.
-PRIOR = np.array([1.3, 0.5])
+PRIOR = np.array([0.8, 0.4])
 PRIOR_DEVIATION = np.array([0.5, 0.3])
-USUAL_FIT = -2.0  # the best word's log posterior per frame, transitions included
-FIT_RANGE = -4.0, 1.5  # about `USUAL_FIT`
+USUAL_FIT = -1.5  # the best word's log posterior per frame of speech
+FIT_RANGE = -6.0, 1.5  # about `USUAL_FIT`
 
 
 def fit(held_out: Streams, text: Mapping[str, str], settings: FusionSettings) -> Parameters:
@@ -49,5 +49,7 @@ def fuse(parameters: Parameters, streams: Streams, settings: FusionSettings) -> 
 
 def _weights(parameters: Array, streams: Streams) -> Array:
     level, slope = parameters.T[:, :, None]
-    goodness = np.clip(streams.scores.max(axis=2) / streams.frames - USUAL_FIT, *FIT_RANGE)
-    return np.exp(level + slope * goodness) / streams.frames
+    goodness = np.clip(streams.evidence["fit"] - USUAL_FIT, *FIT_RANGE)
+    # One duration for all streams, or one that caught only a part of the word would count for the most.
+    spoken = (streams.frames * (streams.evidence["end"] - streams.evidence["start"]) * streams.present).max(axis=0)
+    return np.exp(level + slope * goodness) / np.maximum(spoken, 1)
