@@ -7,6 +7,7 @@ from wordfuse.errors import InputError
 from wordfuse.experiment.config import flatten, load_experiment, parse_assignment
 from wordfuse.experiment.layout import recipes
 from wordfuse.experiment.options import parse_run_options
+from wordfuse.experiment.systems import best_of
 
 DEMO = REPO / "egs" / "demo" / "conf" / "experiment.yaml"
 
@@ -84,6 +85,14 @@ def test_bad_yaml_is_named_with_its_line(tmp_path, text, message):
     (tmp_path / "bad.yaml").write_text(text)
     with pytest.raises(InputError, match=message):
         load(files=[tmp_path / "bad.yaml"])
+
+
+@pytest.mark.parametrize(
+    "names",
+    ["li ml bn mic1", "av av_fixed audio", "audio lips_robust discrete", "audio_robust av", "av_robust audio_robust"],
+)
+def test_the_strongest_system_is_chosen_in_any_order(names):
+    assert best_of(load(), names.split()) == best_of(load(), names.split()[::-1]) == names.split()[0]
 
 
 def test_options_take_either_dash(tmp_path, capsys):

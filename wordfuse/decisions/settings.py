@@ -2,10 +2,10 @@ from pydantic import Field
 
 from wordfuse.settings import Name, Settings, Several
 
-# Each rule is the module of that name in this package, as `fusion.Rule` describes it.
+# Each rule is the module of that name in this package, as `fusion.Rule` describes it. The stronger come later.
 RULES = (
-    *("weight_network", "fixed_weight", "max_likelihood", "likelihood_integration", "bayes_network"),
-    *("calibrated", "product"),
+    *("max_likelihood", "fixed_weight", "bayes_network", "likelihood_integration", "weight_network"),
+    *("product", "calibrated"),
 )
 PAPER_METHODS = "likelihood_ratio", "entropy", "model_entropy"  # for discrete models
 BEST = "best"  # stands for the strongest of a run's systems

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from wordfuse.decisions.settings import BEST, PAPER_METHODS
+from wordfuse.decisions.settings import BEST, PAPER_METHODS, RULES
 from wordfuse.experiment.settings import (
     CHANNEL_MODELS,
     EVERY_MICROPHONE,
@@ -73,11 +73,11 @@ def is_neural(experiment: Experiment, name: str) -> bool:
 def best_of(experiment: Experiment, names: Sequence[str]) -> str:
     """Going by what they are: sound before lips alone, then networks before Gaussians, then fusions before a stream."""
 
-    def strength(name: str) -> tuple[bool, ...]:
+    def strength(name: str) -> tuple[int, ...]:
         parts = models_of(experiment, [name]).values()
-        fused = any(isinstance(part, FusedSystem) for part in parts)
+        rule = max((RULES.index(part.rule) for part in parts if isinstance(part, FusedSystem)), default=-1)
         hears = any(not isinstance(part, FusedSystem) and part.features not in VISUAL for part in parts)
-        return hears, is_neural(experiment, name), fused, not is_discrete(experiment, name)
+        return hears, is_neural(experiment, name), rule, not is_discrete(experiment, name)
 
     return max(names, key=strength)
 
