@@ -11,7 +11,7 @@ from wordfuse.corpus.datadir import write_data_dir
 from wordfuse.corpus.importer import Importer
 from wordfuse.corpus.intake import Intake, take_in
 from wordfuse.corpus.layouts import NOBODY, with_speakers
-from wordfuse.corpus.microphones import split_channels, usual_channels
+from wordfuse.corpus.microphones import Found, split_channels, usual_channels
 from wordfuse.corpus.settings import MAX_WORDS, CorpusSettings, FoldSettings
 from wordfuse.corpus.splits import assign_folds, main_splits
 from wordfuse.corpus.utterance import UNKNOWN, Fault, Utterance
@@ -35,26 +35,17 @@ def run(
     corrections: str,
 ) -> None:
     loaded = Importer.load(importer)
-    found = loaded.utterances(corpus, out.folder)
+    found: Found = loaded.utterances(corpus, out.folder)
     if not any(isinstance(item, Utterance) for item in found):
         example = "".join(f" For one, {item.cause}." for item in found[:1] if isinstance(item, Fault))
         raise InputError(f"{corpus} has no recordings that local/{importer.name} knows.{example} {loaded.source}")
     if speaker_pattern:
         found = list(with_speakers(found, speaker_pattern, corpus))
-        if all(item.speaker == item.word for item in found if isinstance(item, Utterance)) and any(
-            isinstance(item, Utterance) for item in found
-        ):
+        if {item.speaker == item.word for item in found if isinstance(item, Utterance)} == {True}:
             raise InputError(
-                "speaker_pattern finds the words' folders. The first folders must be the words; or give a list."
+                "speaker_pattern finds the words. The corpus's first folders must be those; or give a list."
             )
-    fixes = Corrections.read(Path(corrections)) if corrections else Corrections()
-    corrected, unwanted = fixes.apply(found), set(map(token, settings.leave_out))
-    kept = [item for item in corrected if not (isinstance(item, Utterance) and item.word in unwanted)]
-    vocabulary = set(map(token, settings.vocabulary))
-    kept = [_as_intruder(item, vocabulary) if isinstance(item, Utterance) else item for item in kept]
-    if (words := len({item.word for item in kept if isinstance(item, Utterance)})) > MAX_WORDS:
-        raise InputError(f"the corpus has {words:,} different words, and the limit is {MAX_WORDS:,}.")
-
+    kept = _in_vocabulary(out, _corrected(out, found, corrections), settings)
     if (channels := usual_channels(kept)) == 2 and settings.stereo == "average":
         out.note("the two channels are averaged. If they are two microphones, give: --set corpus.stereo=microphones")
     elif channels > 1:
@@ -77,23 +68,34 @@ def run(
     if find_framing and (videos := [utterance.video for utterance in utterances if utterance.video]):
         from wordfuse.features.face import shows_faces  # slow to import
 
-        framing = "face" if shows_faces(videos) else "mouth"
+        framing, shown = ("face", "faces") if shows_faces(videos) else ("mouth", "only mouths")
         write_text(out.folder / "framing", framing + "\n")
-        out.note(
-            f"{len(videos):,} have video, which is taken to show {'faces' if framing == 'face' else 'only mouths'}"
-        )
-    if unrecorded := sorted(vocabulary - recorded):
-        out.note(
-            f"corpus.vocabulary names {some(unrecorded)} without recordings: only phone models can recognise those"
-        )
+        out.note(f"{len(videos):,} have video, which is taken to show {shown}")
+    if unrecorded := sorted(set(map(token, settings.vocabulary)) - recorded):
+        out.note(f"only phone models can recognise {some(unrecorded)} of corpus.vocabulary, for lack of recordings")
     if intake.heard:
         _write_microphones(out, intake)
-    if len(corrected) < len(found):
-        out.note(f"corrections leave out {len(found) - len(corrected):,} of {len(found):,} recordings")
-    if len(kept) < len(corrected):
-        out.note(f"corpus.leave_out leaves out {len(corrected) - len(kept):,} recordings")
+
+
+def _corrected(out: Output, found: Found, corrections: str) -> Found:
+    fixes = Corrections.read(Path(corrections)) if corrections else Corrections()
+    if len(kept := fixes.apply(found)) < len(found):
+        out.note(f"corrections leave out {len(found) - len(kept):,} of {len(found):,} recordings")
     if unknown := sorted({*fixes.excluded, *fixes.words} - {item.id for item in found}):
         out.note(f"corrections name recordings that the corpus does not have: {some(unknown)}")
+    return kept
+
+
+def _in_vocabulary(out: Output, found: Found, settings: CorpusSettings) -> Found:
+    """Without the words to leave out, and with the intruders labelled as such."""
+    vocabulary, unwanted = set(map(token, settings.vocabulary)), set(map(token, settings.leave_out))
+    kept = [item for item in found if not (isinstance(item, Utterance) and item.word in unwanted)]
+    if len(kept) < len(found):
+        out.note(f"corpus.leave_out leaves out {len(found) - len(kept):,} recordings")
+    kept = [_as_intruder(item, vocabulary) if isinstance(item, Utterance) else item for item in kept]
+    if (words := len({item.word for item in kept if isinstance(item, Utterance)})) > MAX_WORDS:
+        raise InputError(f"the corpus has {words:,} different words, and the limit is {MAX_WORDS:,}.")
+    return kept
 
 
 def _as_intruder(utterance: Utterance, vocabulary: set[str]) -> Utterance:
