@@ -10,7 +10,6 @@ from wordfuse.features.augment_audio import DB, AudioAugmenter
 from wordfuse.features.augment_lips import LipAugmenter
 from wordfuse.features.fbank import Fbank
 from wordfuse.features.settings import AugmentSettings, FbankSettings
-from wordfuse.features.splicing import Partners
 from wordfuse.simulate.mixing import mix
 from wordfuse.simulate.noise import load_noise
 from wordfuse.simulate.talker import RATE, Talker
@@ -27,7 +26,7 @@ def speech():
 
 def varied(speech, noises=(), count=16, **settings):
     frames, rng = FBANK(speech), np.random.default_rng(0)
-    augment = AudioAugmenter([frames], Partners([], []), FBANK, noises, AugmentSettings(**NOTHING | settings), rng, 32)
+    augment = AudioAugmenter([frames], FBANK, noises, AugmentSettings(**NOTHING | settings), rng)
     return augment([0] * count, np.tile(np.arange(len(frames)), (count, 1)), rng) + frames.max()
 
 
@@ -69,16 +68,6 @@ def test_narrowband_features_are_like_those_of_a_recording_at_8_khz(speech, monk
     ours, floor = varied(speech, narrowband=1).mean(axis=0), real.max() - 60 * DB
     differences = [np.abs(own.clip(floor) - real.clip(floor)).mean() for own in (ours, FBANK(speech))]
     assert differences[0] < differences[1] / 5
-
-
-def test_a_partner_says_the_same_word_and_is_as_far_through_it():
-    slow = np.pad(np.repeat([0.25, 0.75], [20, 10]), (5, 9), constant_values=-1)
-    quick = np.pad(np.repeat([0.25, 0.75], [10, 5]), (12, 2), constant_values=-1)
-    partners, rng = Partners("aab", [slow, quick, quick]), np.random.default_rng(0)
-    drawn = dict(partners.draw(0, np.arange(len(slow)), rng) for _ in range(20))
-    assert drawn.keys() == {0, 1}
-    assert (drawn[0] == np.arange(len(slow))).all()
-    assert np.sum(quick.take(drawn[1], mode="clip") != slow) <= 2
 
 
 def test_a_clip_moves_as_one_and_is_sometimes_mirrored():

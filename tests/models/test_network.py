@@ -10,7 +10,7 @@ from wordfuse.features.description import Description
 from wordfuse.features.settings import AugmentSettings
 from wordfuse.models.evidence import decode
 from wordfuse.models.hmm import Hmm
-from wordfuse.models.lessons import SILENCE, Example, Lessons, audible_part, progress_along
+from wordfuse.models.lessons import SILENCE, Example, Lessons, progress_along
 from wordfuse.models.model import Model
 from wordfuse.models.muon import orthogonalised
 from wordfuse.models.network import Network, Tdnn
@@ -60,13 +60,6 @@ def test_alignments_are_carried_to_another_frame_rate():
     alignment = np.array([0, 0, 5, 5, 6, 6, 0, 0])
     assert progress_along(alignment, (5, 6), 4).tolist() == [-1, 0.25, 0.75, -1]
     assert progress_along(np.array([0, 5, 0, 0, 0, 0, 0, 0]), (5,), 1).tolist() == [0.5]
-
-
-def test_a_words_faint_tail_counts_as_silence():
-    progress = np.pad(np.linspace(0.01, 0.99, 50), 5, constant_values=-1)
-    log_mel = np.repeat([-12.0, 0, -3, -8, -12], [5, 20, 10, 20, 5])[:, None] * np.ones(3)
-    cut = audible_part(Example("a", progress), log_mel).progress
-    np.testing.assert_allclose(cut, np.pad(np.linspace(0.01, 0.99, 32), (5, 23), constant_values=-1))
 
 
 @given(st.integers(0, 100), st.integers(1, 60), st.integers(0, 30))

@@ -28,8 +28,6 @@ class Fbank:
         self.centres = 700 * np.expm1(edges[1:-1] / 1127)  # in Hz
         distance = np.abs(mel(np.fft.rfftfreq(self._fft_size, 1 / rate))[:, None] - edges[1:-1])
         self.filters = np.maximum(1 - distance / spacing, 0).astype(np.float32)  # (spectrum, bins) triangles
-        # Sums the bands to the power before pre-emphasis, by which an SNR is defined.
-        self.to_power = (np.abs(1 - PREEMPHASIS * np.exp(2j * np.pi * self.centres / rate)) ** -2).astype(np.float32)
 
     def __call__(self, samples: Array) -> Array:
         """(frames, bins) from float32 samples; no rows if they do not fill one frame."""

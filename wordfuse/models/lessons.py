@@ -16,8 +16,6 @@ LEAST_STEPS_PER_STATE = 1.5  # leaves room for a fast speaker
 WORD_MS = 500  # gives supplied features a frame rate
 STEPS_PER_EPOCH, SMALLEST_BATCH = 16, 16  # a small corpus gets smaller batches
 SORTED_BATCHES = 16  # this many batches' examples are sorted by length together
-AUDIBLE_RANGE = 30 * np.log(10) / 10  # 30 dB under a word's loudest frame
-AUDIBLE_MARGIN, LEAST_AUDIBLE = 2, 10  # frames; with fewer, the loudest is a click
 PADDED_SHARE = 0.25  # of examples may get more silence than was recorded
 
 
@@ -37,19 +35,6 @@ def progress_along(alignment: Array, states: Sequence[int], frames: int) -> Arra
     if progress.max() < 0:  # the word fell between two of our frames
         progress[int(spoken.argmax()) * frames // len(alignment)] = 0.5
     return progress
-
-
-def audible_part(example: Example, log_mel: Array) -> Example:
-    """Without the faint sounds around the word, which a Gaussian alignment takes in and any noise covers."""
-    level, progress = np.logaddexp.reduce(log_mel, axis=1), example.progress
-    spoken = progress >= 0
-    loud = np.flatnonzero(spoken & (level >= level[spoken].max() - AUDIBLE_RANGE))
-    kept = spoken & (np.abs(np.arange(len(level)) - (loud[0] + loud[-1]) / 2) <= np.ptp(loud) / 2 + AUDIBLE_MARGIN)
-    if len(loud) < LEAST_AUDIBLE or not np.ptp(progress[kept]):
-        return example
-    return Example(
-        example.word, np.where(kept, np.interp(progress, [progress[kept][0], progress[kept][-1]], [0.01, 0.99]), -1)
-    )
 
 
 class Lessons:

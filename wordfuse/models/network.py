@@ -42,28 +42,21 @@ class Tdnn(nn.Module):
 
 
 class SpectrumFront(nn.Module):
-    """Convolutions over time and frequency, on three views of the mel energies.
-
-    Two are logarithms, with and without each band's mean. The third is a root, in which the peaks that stand
-    out of noise count for more than the valleys that it fills.
-    """
+    """Convolutions over time and frequency, on log mel energies with and without their mean."""
 
     def __init__(self, dim: int, stride: int, settings: NetworkSettings) -> None:
         super().__init__()
         channels = settings.channels
         self.outputs = channels * _halved(dim, 3)
         self.layers = nn.Sequential(
-            _convolution(3, channels * 3 // 4, (stride // 2 * 2 + 3, 5), (stride, 2)),
+            _convolution(2, channels * 3 // 4, (stride // 2 * 2 + 3, 5), (stride, 2)),
             _convolution(channels * 3 // 4, channels, (3, 3), (1, 2)),
             _convolution(channels, channels, (3, 3), (1, 2)),
         )
 
     def forward(self, features: Tensor) -> Tensor:
         level = (features - features.amax(dim=(1, 2), keepdim=True)).clamp(min=-DYNAMIC_RANGE)
-        root = (0.3 * level).exp()
-        peaks = root - root.mean(dim=1, keepdim=True)
-        peaks = 2 * peaks / (peaks.square().mean(dim=(1, 2), keepdim=True) + 1e-6).sqrt()
-        views = torch.stack([level + DYNAMIC_RANGE / 2, level - level.mean(dim=1, keepdim=True), peaks], dim=3) / 3
+        views = torch.stack([level + DYNAMIC_RANGE / 2, level - level.mean(dim=1, keepdim=True)], dim=3) / 3
         return self.layers(views.permute(0, 3, 1, 2)).permute(0, 2, 3, 1).flatten(2)
 
 

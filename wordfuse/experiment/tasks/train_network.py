@@ -11,14 +11,13 @@ from wordfuse.corpus.datadir import read_data_dir, read_scp
 from wordfuse.errors import InputError
 from wordfuse.experiment.output import Output
 from wordfuse.features.augment import Augmenter, VectorAugmenter
-from wordfuse.features.augment_audio import VARIANTS, AudioAugmenter, for_speakers
+from wordfuse.features.augment_audio import AudioAugmenter
 from wordfuse.features.augment_lips import LipAugmenter
 from wordfuse.features.description import Description, read_description
 from wordfuse.features.fbank import Fbank
 from wordfuse.features.settings import AugmentSettings
-from wordfuse.features.splicing import Partners
 from wordfuse.models.hmm import Hmm
-from wordfuse.models.lessons import Example, Lessons, audible_part, progress_along
+from wordfuse.models.lessons import Example, Lessons, progress_along
 from wordfuse.models.model import Model
 from wordfuse.models.network_training import as_emissions, train_network
 from wordfuse.models.settings import NetworkSettings
@@ -49,8 +48,6 @@ def run(
         Example(u.word, progress_along(read_entry(alignments[u.id]), chains.words[u.word], len(frames)))
         for u, frames in zip(usable, clean, strict=True)
     ]
-    if description.fbank:
-        examples = [audible_part(example, frames) for example, frames in zip(examples, clean, strict=True)]
     wordless = augment.wordless if description.fbank else 0
     lessons, dim = Lessons(examples, network, augment, description.frame_ms, wordless), clean[0].shape[1]
 
@@ -58,10 +55,7 @@ def run(
     if description.fbank and description.rate:
         fbank = Fbank(description.fbank, description.rate)
         sounds = [load_noise(name, noise_files[name], fbank.rate, part).samples for name, part in noises.items()]
-        partners = Partners([example.word for example in examples], [example.progress for example in examples])
-        varied = for_speakers(augment, len({utterance.speaker for utterance in usable}))
-        rng, variants = np.random.default_rng(network.seed), min(lessons.steps, VARIANTS)
-        augmenter = AudioAugmenter(clean, partners, fbank, sounds, varied, rng, variants)
+        augmenter = AudioAugmenter(clean, fbank, sounds, augment, np.random.default_rng(network.seed))
     elif description.kind == "mouth":
         augmenter = LipAugmenter(clean, augment)
     else:
