@@ -34,7 +34,7 @@ def site(tmp_path, small_corpus):
 @pytest.mark.parametrize("name", ["fsdd", "asc"])
 def test_corpora_and_noises_download_themselves_once(site, tmp_path, name):
     (folder, address), recipe = site, Recipe(tmp_path / "work", None, name)
-    settings = f"corpus.url={address}/{name}.zip", f"noise.url={address}", "noise.test=f16", "noise.snrs=5"
+    settings = f"corpus.url={address}/{name}.zip", f"noise.url={address}", "noise={test: f16, snrs: 5, dev: []}"
     recipe.run("--stop-stage", "2", "--systems", "audio", *(f"--set={setting}" for setting in settings))
     assert len(keyed(recipe.work / "data/f16_5dB/wav.scp")) == 4
     shutil.rmtree(folder)
@@ -72,7 +72,7 @@ def test_a_failed_download_says_what_to_get_and_where_to_put_it(site, tmp_path):
         assert "--corpus" in printed
     for noise in "white", "pink":
         printed = recipe.run(
-            "--corpus", folder / "fsdd.zip", "--systems", "audio", "--set", f"noise.test={noise}", fails=True
+            "--corpus", folder / "fsdd.zip", "--systems", "audio", f"--set=noise={{test: {noise}, dev: []}}", fails=True
         )
         assert f"Get NOISEX-92's {noise}.mat" in printed
         assert "--noise-dir" in printed

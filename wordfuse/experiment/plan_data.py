@@ -63,7 +63,7 @@ def plan_prepare(request: Request, workdir: Path, origin: Job | None) -> Job:
         (origin,) if origin else (),
         unstamped={"importer": request.importer, "corrections": experiment.corrections, "folds": experiment.folds},
         contents=digest([own_files, _listing(corpus, files)]),
-        sources=(request.importer,),
+        sources=(request.importer, *[module_file("wordfuse.features.face")] * (experiment.lips.framing == AUTO)),
         passes_on="nothing",
     )
 

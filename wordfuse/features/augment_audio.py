@@ -76,9 +76,8 @@ class AudioAugmenter:
 
     def _low_pass(self, count: int, rng: np.random.Generator) -> Array:
         """Those of a recording that was once at a lower rate."""
-        beyond = (mel(self._fbank.centres) - mel(rng.uniform(*NARROW_HERTZ, (count, 1, 1)))) / np.diff(
-            mel(self._fbank.centres[:2])
-        )
+        centres = mel(self._fbank.centres)
+        beyond = (centres - mel(rng.uniform(*NARROW_HERTZ, (count, 1, 1)))) / (centres[1] - centres[0])  # in bands
         return np.exp(-DB * rng.uniform(50, 90, (count, 1, 1)) * np.clip(beyond / 1.3, 0, 1) ** 3, dtype=np.float32)
 
     def _reverberant(self, power: Array, rng: np.random.Generator) -> Array:

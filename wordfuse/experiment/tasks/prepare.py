@@ -1,5 +1,6 @@
 """Stage 1: from a corpus to `data/clean`, with every recording opened and checked."""
 
+import importlib
 import shlex
 from collections import Counter
 from collections.abc import Sequence
@@ -66,8 +67,8 @@ def run(
     if nameless:
         out.note(f"{nameless}. To find them in the paths, give: --set speaker_pattern=REGEX")
     if find_framing and (videos := [utterance.video for utterance in utterances if utterance.video]):
-        from wordfuse.features.face import shows_faces  # slow to import
-
+        # By name, so that only a recipe that asks for this is redone when that module changes.
+        shows_faces = importlib.import_module("wordfuse.features.face").shows_faces
         framing, shown = ("face", "faces") if shows_faces(videos) else ("mouth", "only mouths")
         write_text(out.folder / "framing", framing + "\n")
         out.note(f"{len(videos):,} have video, which is taken to show {shown}")
