@@ -15,6 +15,7 @@ from wordfuse.evaluation.prose import markdown_table, plain
 from wordfuse.textfiles import write_tsv
 
 SHOWN_CONDITIONS = 3
+DET_RANGE = 0.1, 95  # in percent; what lies beyond is drawn at the edge
 DET_TICKS = np.array([0.2, 1, 5, 20, 50, 80])
 
 
@@ -78,11 +79,11 @@ class Rejections:
 
     def _det(self, title: str, detections: Mapping[tuple[str, str, str], Detection]) -> Figure:
         def deviate(percent: object) -> object:
-            return ndtri(np.clip(np.asarray(percent) / 100, 1e-4, 1 - 1e-4))
+            return ndtri(np.clip(np.asarray(percent), *DET_RANGE) / 100)
 
         conditions = list(dict.fromkeys(key[2] for key in detections))
         figure, grid = new_figure(1, len(conditions), 4.4, 3.9)
-        rates = np.geomspace(0.2, 90, 150)
+        rates = np.geomspace(*DET_RANGE, 150)
         for (system, method, condition), own in detections.items():
             axes = grid[0, conditions.index(condition)]
             (line,) = axes.plot(deviate(rates), deviate([100 - own.at(r) for r in rates]), label=f"{system}, {method}")
@@ -91,7 +92,7 @@ class Rejections:
         for axes, condition in zip(grid[0], conditions, strict=True):
             for axis in axes.xaxis, axes.yaxis:
                 axis.set_ticks(deviate(DET_TICKS), [f"{tick:g}" for tick in DET_TICKS])
-            axes.set(xlim=deviate([0.2, 90]), ylim=deviate([0.1, 95]), title=condition)
+            axes.set(xlim=(-3.2, 1.75), ylim=(-3.2, 1.75), title=condition)
             axes.set(xlabel="intruders accepted (%)", ylabel="right answers rejected (%)")
             axes.grid()
         figure.suptitle(f"{title}: detection error trade-off; dots are the default thresholds")
