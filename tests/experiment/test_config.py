@@ -1,7 +1,8 @@
 import re
+import sys
 
 import pytest
-from helpers import REPO
+from helpers import ENVIRONMENT, REPO, command
 
 from wordfuse.errors import InputError
 from wordfuse.experiment.config import flatten, load_experiment, parse_assignment
@@ -111,3 +112,13 @@ def test_the_manual_lists_every_setting():
     manual = (REPO / "docs" / "settings.md").read_text(encoding="utf-8")
     keys = {re.sub(r"^system\.\w+\.", "", key) for key in flatten(load().model_dump())}
     assert [key for key in sorted(keys) if f"`{key}`" not in manual] == []
+
+
+@pytest.mark.parametrize("module", ["step", "standalone"])
+def test_threads_are_limited_before_numpy_loads(module):
+    program = (
+        f"import wordfuse.experiment.{module}, numpy, threadpoolctl;"
+        "print({pool['num_threads'] for pool in threadpoolctl.threadpool_info()})"
+    )
+    unlimited = {name: value for name, value in ENVIRONMENT.items() if "THREADS" not in name}
+    assert command(sys.executable, "-c", program, env=unlimited).strip() == "{1}"

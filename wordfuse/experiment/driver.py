@@ -4,7 +4,6 @@ import contextlib
 import time
 from collections.abc import Iterable, Sequence
 
-from wordfuse.commandline import use_one_thread
 from wordfuse.errors import InputError, counted, suggestion
 from wordfuse.experiment.job import Job
 from wordfuse.experiment.layout import STAGES, stage_script
@@ -25,7 +24,6 @@ SHOWN_NOTES = 12
 def run(options: RunOptions) -> None:
     if options.nj < 1:
         raise InputError(f"--nj {options.nj} is not possible: it must be 1 or more.")
-    use_one_thread()
     workdir = Workdir(options.workdir)
     request = make_request(options, workdir)
     check_needs(request)

@@ -28,7 +28,7 @@ S = TypeVar("S", HmmSystem, NetworkSystem)
 
 def settings(given: Namespace, *assignments: str) -> Experiment:
     """From --config and --set. Audio under the default rate keeps its own: noise above its band would skew the SNR."""
-    from wordfuse.corpus.audio import read_audio  # NumPy must load after the thread limits are set
+    from wordfuse.corpus.audio import read_audio  # slow to import, and --help does without it
 
     first, base = read_data_dir(given.data_dir)[0].audio, CorpusSettings(importer="none")
     rate = base.rate
@@ -94,7 +94,7 @@ def train_network(
 
 
 def decode(data: Path, model: Path, out: Path) -> None:
-    from wordfuse.models.model import Model  # NumPy must load after the thread limits are set
+    from wordfuse.models.model import Model  # slow to import, and --help does without it
 
     _check_target("decode", out, data, model)
     with _features(data, Model.load(model).features, fixed=True) as features:

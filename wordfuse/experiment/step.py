@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from wordfuse.commandline import Parser, run_command, use_one_thread
+from wordfuse.commandline import Parser, run_command
 from wordfuse.experiment.driver import run
 from wordfuse.experiment.options import RunOptions, add_selection
 
@@ -30,7 +30,6 @@ class Step:
         self.alone.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="change one setting")
 
     def main(self, alone: Callable[[argparse.Namespace], None] | None = None) -> None:
-        use_one_thread()
         if alone and not any(argument.partition("=")[0] == "--workdir" for argument in sys.argv):
             run_command(lambda: alone(self.alone.parse_args()))
             return
