@@ -7,13 +7,11 @@ at 0 dB in two of the training noises, which are then left out of training.
 
 import tempfile
 from argparse import Namespace
-from dataclasses import replace
 from pathlib import Path
 
 from wordfuse.commandline import Parser, run_command, use_one_thread
 from wordfuse.corpus.datadir import read_data_dir, write_data_dir
 from wordfuse.corpus.splits import dev_splits, main_splits
-from wordfuse.corpus.utterance import Clip
 from wordfuse.experiment import standalone
 from wordfuse.experiment.settings import NetworkSystem
 from wordfuse.textfiles import read_keyed
@@ -40,7 +38,7 @@ def in_a_room(data: Path, out: Path, rate: int) -> None:
     import numpy as np  # after the thread limits are set
     from scipy.signal import fftconvolve
 
-    from wordfuse.corpus.audio import read_speech, wav_path, write_wav
+    from wordfuse.corpus.audio import read_speech, stored_as
 
     out.mkdir()
     rng, heard = np.random.default_rng(0), []
@@ -49,8 +47,7 @@ def in_a_room(data: Path, out: Path, rate: int) -> None:
         tail = rng.standard_normal(rate) * 10 ** (-3 * np.arange(rate) / (ROOM_T60 * rate))
         dry = read_speech(utterance.audio, rate)
         wet = fftconvolve(dry, np.append(1, tail / np.linalg.norm(tail)))[: len(dry)]
-        write_wav(path := wav_path(out, utterance.id), 0.5 * wet / np.abs(wet).max(), rate)
-        heard.append(replace(utterance, audio=Clip(str(path))))
+        heard.append(stored_as(utterance, 0.5 * wet / np.abs(wet).max(), rate, out))
     write_data_dir(out, heard)
 
 

@@ -40,10 +40,11 @@ class Importer:
         return join_files([on_microphone(item, number) for number, found in numbered for item in found])
 
     def _tokenised(self, corpus: Path, converted: Path) -> list[Utterance | Fault]:
-        """With every name as one token, the only kind that Kaldi's tables can hold."""
-        return [
-            replace(item, id=token(item.id), speaker=token(item.speaker), word=token(item.word))
-            if isinstance(item, Utterance)
-            else replace(item, id=token(item.id))
-            for item in self.prepare(corpus, converted)
-        ]
+        return list(map(tokenised, self.prepare(corpus, converted)))
+
+
+def tokenised(item: Utterance | Fault) -> Utterance | Fault:
+    """With every name as one token, the only kind that Kaldi's tables can hold."""
+    if isinstance(item, Fault):
+        return replace(item, id=token(item.id))
+    return replace(item, id=token(item.id), speaker=token(item.speaker), word=token(item.word))

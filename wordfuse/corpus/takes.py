@@ -8,12 +8,12 @@ from pathlib import Path
 
 from wordfuse.corpus.audio import read_audio, wav_path, write_wav
 from wordfuse.corpus.datadir import write_data_dir
+from wordfuse.corpus.importer import tokenised
 from wordfuse.corpus.layouts import find_utterances, with_speakers
 from wordfuse.corpus.pauses import KEPT_SILENCE, count_takes, sounds
 from wordfuse.corpus.tools import LONGEST_SECONDS, check_new
 from wordfuse.corpus.utterance import Clip, Fault, Utterance
 from wordfuse.errors import InputError, describe, fault_list
-from wordfuse.textfiles import token
 
 
 def split_takes(corpus: Path, out: Path, speaker_pattern: str) -> dict[str, int]:
@@ -24,15 +24,13 @@ def split_takes(corpus: Path, out: Path, speaker_pattern: str) -> dict[str, int]
     if out.resolve().is_relative_to(corpus.resolve()):
         raise InputError(f"{out} is inside the corpus. Name a folder elsewhere.")
     check_new(out)
-    found = find_utterances(corpus.absolute())
+    found = map(tokenised, find_utterances(corpus.absolute()))
     utterances, counts, faults = list[Utterance](), {}, []
     for item in with_speakers(found, speaker_pattern, corpus.absolute()) if speaker_pattern else found:
         try:
             if isinstance(item, Fault):
                 raise InputError(item.cause)
-            own = list(
-                _takes(replace(item, id=token(item.id), speaker=token(item.speaker), word=token(item.word)), out)
-            )
+            own = list(_takes(item, out))
         except InputError as error:
             faults.append(f"{item.id}  {describe(error)}")
             continue

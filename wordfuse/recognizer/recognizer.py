@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from wordfuse.arrays import Array
-from wordfuse.corpus.audio import as_speech, is_silent, mixed_down, read_channels
+from wordfuse.corpus.audio import as_speech, is_silent, mixed_down, read_audio, read_channels
 from wordfuse.corpus.files import VIDEO_SUFFIXES, film_of, has_sound
 from wordfuse.corpus.pauses import trimmed
 from wordfuse.corpus.settings import LOWEST_RATE, MAX_MICROPHONES, MAX_UTTERANCE_SECONDS
@@ -72,8 +72,7 @@ class Recognizer:
         elif len(source) and isinstance(source[0], str | os.PathLike):
             if len(source) != self.microphones:
                 raise InputError(f"this recogniser takes {counted(self.microphones, 'file')}, one for each microphone")
-            read = (read_channels(Clip(os.fspath(path)), MAX_UTTERANCE_SECONDS) for path in source)
-            recordings = [(mixed_down(channels), own_rate) for channels, own_rate in read]
+            recordings = [read_audio(Clip(os.fspath(path)), MAX_UTTERANCE_SECONDS) for path in source]
         else:
             recordings = self.by_microphone(*_checked(np.asarray(source), rate), "the array")
         return self._recognize(recordings, film, threshold)
