@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import soundfile
@@ -86,7 +88,7 @@ def test_limits_segments_and_pipes(tmp_path):
 
 
 def test_no_id_leads_out_of_the_data_dir(tmp_path):
-    paths = {wav_path(tmp_path, id_) for id_ in ("../a", "..%2Fa", "/a", ".a")}
+    paths = {Path(wav_path(tmp_path, id_)) for id_ in ("../a", "..%2Fa", "/a", ".a")}
     assert len(paths) == 4
     assert all(path.parent == tmp_path / "wav" and not path.name.startswith(".") for path in paths)
 

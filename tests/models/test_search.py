@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from numba import njit
 from scipy.special import logsumexp
 
-from wordfuse.models import search, vecmath
+from wordfuse import vecmath
+from wordfuse.models import search
 from wordfuse.models.chains import Chains
 
 
@@ -78,7 +79,8 @@ def test_posteriors_stay_normalised_over_thirty_seconds():
     np.testing.assert_allclose(posteriors.sum(axis=1), 1, atol=1e-3)
 
 
-def test_exp_and_log_match_numpy():
-    both = njit(lambda x: (vecmath.exp(x), vecmath.log(np.float32(np.exp(x)))))
-    for x in np.linspace(-39, 20, 1001, dtype=np.float32):
-        assert both(x) == (pytest.approx(np.exp(float(x)), rel=1e-6, abs=0), pytest.approx(x, abs=1e-5))
+def test_exp_and_log_add_match_numpy():
+    both = njit(lambda x: (vecmath.exp(x), vecmath.log_add(x - 1e4, -1e4)))
+    for x in np.linspace(-39, 20, 1001, dtype=np.float32).tolist():
+        expected = pytest.approx(np.exp(x), rel=1e-6, abs=0), pytest.approx(np.logaddexp(x, 0) - 1e4, abs=4e-6, rel=0)
+        assert both(x) == expected

@@ -1,8 +1,7 @@
 """Reading and writing audio, as mono float32 samples between -1 and 1."""
 
+import os
 import re
-import wave
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,7 @@ import soxr
 
 from wordfuse.arrays import Array
 from wordfuse.corpus.settings import MAX_UTTERANCE_SECONDS
-from wordfuse.corpus.sound_files import blocks_of
+from wordfuse.corpus.sound_files import blocks_of, plain_header, plain_wav
 from wordfuse.corpus.utterance import Clip, Utterance
 from wordfuse.errors import InputError, counted
 
@@ -20,6 +19,7 @@ QUIET_PEAK, LOUD_PEAK = 0.01, 1.02  # the second leaves a full-scale recording a
 DITHER = 2 / FULL_SCALE
 UNUSED_CHANNEL = 1e-3  # of the strongest channel's power
 END_TOLERANCE = 0.05  # seconds by which a segment may overshoot its recording
+_UNSAFE = re.compile(r"[%/\\:|]|^\.")
 
 
 class NoSamplesError(InputError):
@@ -33,18 +33,19 @@ def read_speech(clip: Clip, rate: int) -> Array:
 
 def as_speech(recorded: Array, own_rate: int, rate: int) -> Array:
     samples = resample(recorded - recorded.mean() if own_rate != rate else recorded, own_rate, rate)
-    if is_silent(recorded) or is_silent(samples):
+    if is_silent(samples) or (own_rate != rate and is_silent(recorded)):
         return np.zeros(len(samples), np.float32)
-    peak = np.abs(samples - samples.mean()).max()
+    mean = samples.sum() / len(samples)
+    peak = max(samples.max() - mean, mean - samples.min())
     if not QUIET_PEAK <= peak <= LOUD_PEAK:
-        samples = samples * np.float32(0.5 / peak)
+        samples, mean = samples * np.float32(0.5 / peak), mean * np.float32(0.5 / peak)
     # A whole number of 16-bit steps, so that a recording without an offset stays exactly as it is.
-    return samples - np.round(samples.mean() * FULL_SCALE) / FULL_SCALE
+    return samples - np.float32(round(mean * FULL_SCALE) / FULL_SCALE)
 
 
 def is_silent(samples: Array) -> bool:
     """Constant, or nothing but dither: a few levels, within two 16-bit steps."""
-    return not len(samples) or bool(np.ptp(samples) <= DITHER and len(np.unique(samples)) <= 5)
+    return not len(samples) or bool(samples.max() - samples.min() <= DITHER and len(np.unique(samples)) <= 5)
 
 
 def read_audio(clip: Clip, longest: float) -> tuple[Array, int]:
@@ -69,7 +70,7 @@ def mixed_down(channels: Array) -> Array:
 def read_channels(clip: Clip, longest: float) -> tuple[Array, int]:
     """(samples, channels), and the rate. A clip of more than `longest` seconds is refused."""
     end = min(clip.start + longest + 1, np.inf if clip.end is None else clip.end)
-    blocks = list(blocks_of(clip, end)) or [(np.empty((0, 1), np.float32), 1)]
+    blocks = plain_wav(clip, longest) or list(blocks_of(clip, end)) or [(np.empty((0, 1), np.float32), 1)]
     channels, rate = np.concatenate([block for block, _ in blocks]), blocks[0][1]
     seconds = len(channels) / rate
     if seconds > longest:
@@ -87,21 +88,21 @@ def resample(samples: Array, source: int, target: int) -> Array:
     return samples if source == target else soxr.resample(samples, source, target)
 
 
-def wav_path(folder: Path, id_: str) -> Path:
+def wav_path(folder: Path, id_: str) -> str:
     """Where a data dir keeps an utterance's audio. The id cannot lead out of the folder."""
-    (folder / "wav").mkdir(parents=True, exist_ok=True)
-    return folder / "wav" / (re.sub(r"[%/\\:|]|^\.", lambda match: f"%{ord(match[0]):02X}", id_) + ".wav")
+    if not os.path.isdir(sounds := f"{folder}/wav"):
+        os.makedirs(sounds)
+    return f"{sounds}/{_UNSAFE.sub(lambda match: f'%{ord(match[0]):02X}', id_)}.wav"
 
 
-def write_wav(path: Path, samples: Array, rate: int) -> None:
+def write_wav(path: Path | str, samples: Array, rate: int) -> None:
     """16-bit PCM, the one kind that every Kaldi reads. (libsndfile would sync each file to the disk.)"""
-    with open(path, "wb") as file, wave.open(file, "wb") as wav:
-        wav.setparams((1, 2, rate, len(samples), "NONE", ""))
-        wav.writeframes(np.clip(np.rint(samples * FULL_SCALE), -FULL_SCALE, FULL_SCALE - 1).astype(np.int16).tobytes())
+    steps = np.rint(samples * FULL_SCALE).clip(-FULL_SCALE, FULL_SCALE - 1).astype("<i2")
+    with open(path, "wb") as file:
+        file.write(plain_header(len(steps), rate) + steps.tobytes())
 
 
 def stored_as(utterance: Utterance, samples: Array, rate: int, folder: Path) -> Utterance:
     """The utterance with only this audio, which is written into the data dir `folder`."""
     write_wav(path := wav_path(folder, utterance.id), samples, rate)
-    heard = Clip(str(path))
-    return replace(utterance, audio=heard, video=None, features=None, fold=0, duration=len(samples) / rate)
+    return Utterance(utterance.id, utterance.speaker, utterance.word, Clip(path), duration=len(samples) / rate)

@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import struct
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
@@ -23,6 +24,24 @@ _HEAD_BYTES = 4096
 # libsndfile reads a cut file to where it stops, and only mentions that in its log.
 _CUT_CHUNK = re.compile(r"^ *(?:data|SSND|Data Size|riff|Riff size) *: (\d+) \(should be (\d+)", re.MULTILINE)
 _CUT_OGG = re.compile("Junk after the last page")
+
+
+def plain_header(samples: int, rate: int) -> bytes:
+    """Of a mono 16-bit WAV file with nothing else in it, as the stages write them."""
+    form = struct.pack("<IHHIIHH", 16, 1, 1, rate, 2 * rate, 2, 16)
+    return struct.pack("<4sI8s20s4sI", b"RIFF", 36 + 2 * samples, b"WAVEfmt ", form, b"data", 2 * samples)
+
+
+def plain_wav(clip: Clip, longest: float) -> list[tuple[Array, int]]:
+    """All of such a file as one block; nothing for any other. Opening it in libsndfile costs more than its MFCCs."""
+    if clip.piped or clip.start or clip.end is not None or not os.path.isfile(clip.path):
+        return []
+    with open(clip.path, "rb", buffering=0) as file:
+        head = file.read(44)
+        rate, samples = int.from_bytes(head[24:28], "little"), (os.fstat(file.fileno()).st_size - 44) // 2
+        if not (0 < samples <= longest * rate < 1e9 and rate < 1e6 and head == plain_header(samples, rate)):
+            return []
+        return [(np.frombuffer(file.read(), "<i2", samples)[:, None].astype(np.float32) * np.float32(2**-15), rate)]
 
 
 def blocks_of(clip: Clip, end: float) -> Iterator[tuple[Array, int]]:

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 import scipy.fft
-from numpy.lib.stride_tricks import sliding_window_view
 
 from wordfuse.arrays import Array
 from wordfuse.features.description import Description, fft_size
 from wordfuse.features.settings import FbankSettings
+from wordfuse.vecmath import summing
 
 PREEMPHASIS = np.float32(0.97)
 LOW_HZ = 20.0
@@ -31,21 +31,43 @@ class Fbank:
 
     def __call__(self, samples: Array) -> Array:
         """(frames, bins) from float32 samples; no rows if they do not fill one frame."""
-        return self.log_mel(self.frames(samples))
+        return self.with_energy(samples)[0]
 
-    def frames(self, samples: Array) -> Array:
-        """(frames, length), each without its mean."""
-        if len(samples) < self._length:
-            return np.empty((0, self._length), np.float32)
-        frames = sliding_window_view(samples * SAMPLE_SCALE, self._length)[:: self._shift]
-        return frames - frames.mean(axis=1, keepdims=True)
+    def with_energy(self, samples: Array) -> tuple[Array, Array]:
+        """Also each frame's log energy, before the window."""
+        frames, energy = _windowed(np.ascontiguousarray(samples), self._window, self._shift, self._fft_size)
+        bands = _power(scipy.fft.rfft(frames)) @ self.filters
+        return np.log(np.maximum(bands, FLOOR)), np.log(np.maximum(energy, FLOOR))
 
-    def log_mel(self, frames: Array) -> Array:
-        padded = np.zeros((len(frames), self._fft_size), np.float32)
+
+@summing
+def _windowed(samples: Array, window: Array, shift: int, size: int) -> tuple[Array, Array]:
+    """(frames, size): each without its mean, pre-emphasised, windowed and padded; and their energies."""
+    length = len(window)
+    count = max((len(samples) - length) // shift + 1, 0)
+    frames, energies = np.zeros((count, size), np.float32), np.empty(count, np.float32)
+    centred = np.empty(length, np.float32)
+    for t in range(count):
+        own, total, energy = samples[t * shift :], np.float32(0), np.float32(0)
+        for i in range(length):
+            total += np.float32(own[i])
+        mean = total / np.float32(length)
+        for i in range(length):
+            centred[i] = (own[i] - mean) * SAMPLE_SCALE
+            energy += centred[i] * centred[i]
         # The window is zero at its first sample, so that one needs no pre-emphasis.
-        np.multiply(frames[:, 1:] - PREEMPHASIS * frames[:, :-1], self._window[1:], out=padded[:, 1 : self._length])
-        spectrum = scipy.fft.rfft(padded)
-        return np.log(np.maximum((spectrum.real**2 + spectrum.imag**2) @ self.filters, FLOOR))
+        frame, later, taper, energies[t] = frames[t, 1:], centred[1:], window[1:], energy
+        for i in range(length - 1):
+            frame[i] = (later[i] - PREEMPHASIS * centred[i]) * taper[i]
+    return frames, energies
+
+
+@summing
+def _power(spectrum: Array) -> Array:
+    values, power = spectrum.ravel(), np.empty(spectrum.size, np.float32)
+    for i in range(len(power)):
+        power[i] = values[i].real * values[i].real + values[i].imag * values[i].imag
+    return power.reshape(spectrum.shape)
 
 
 def mel(hertz: Array | float) -> Array:

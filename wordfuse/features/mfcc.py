@@ -7,7 +7,7 @@ import scipy.fft
 
 from wordfuse.arrays import Array
 from wordfuse.features.description import Description
-from wordfuse.features.fbank import FLOOR, Fbank
+from wordfuse.features.fbank import Fbank
 from wordfuse.features.settings import MfccSettings
 
 LIFTER = 22
@@ -22,9 +22,9 @@ class Mfcc:
 
     def __call__(self, samples: Array) -> Array:
         """(frames, cepstra) from float32 samples; no rows if they do not fill one frame."""
-        frames = self._fbank.frames(samples)
-        cepstra = self._fbank.log_mel(frames) @ self._to_cepstra
-        cepstra[:, 0] = np.log(np.maximum(np.einsum("ij,ij->i", frames, frames), FLOOR))
+        log_mel, log_energy = self._fbank.with_energy(samples)
+        cepstra = log_mel @ self._to_cepstra
+        cepstra[:, 0] = log_energy
         return cepstra
 
 

@@ -9,6 +9,7 @@ from wordfuse.models.discrete import Discrete
 from wordfuse.models.hmm import Emissions, Hmm
 from wordfuse.models.model import EMISSIONS, Model
 from wordfuse.models.neural import Neural
+from wordfuse.vecmath import summing
 
 FILLER_CANDIDATES = 10
 COLUMNS = "frames", "start", "end", "over_silence", "fit", "weakest_state", "unexplained"
@@ -57,27 +58,37 @@ class Alignment:
         nodes, states = hmm.best_path(word, loglikes)
         self.emitted = loglikes[np.arange(len(states)), states]  # (frames,) silence included
         # Where each of the word's states begins, and where the last one ends.
-        self.bounds = np.searchsorted(nodes, len(hmm.chains.silence) + np.arange(len(self.states) + 1))
+        self.bounds = nodes.searchsorted(
+            np.arange(len(hmm.chains.silence), len(hmm.chains.silence) + len(self.states) + 1)
+        )
         self.spoken = slice(self.bounds[0], self.bounds[-1])
-        self.durations = self.bounds[1:] - self.bounds[:-1]
 
     def state_means(self, values: Array) -> Array:
         """(frames, …) values as each state's mean."""
-        return (np.add.reduceat(values[: self.bounds[-1]], self.bounds[:-1]).T / self.durations).T
+        return (np.add.reduceat(values[: self.bounds[-1]], self.bounds[:-1]).T / np.diff(self.bounds)).T
 
 
 def of_any_model(hmm: Hmm[Emissions], best: Alignment, loglikes: Array, filler: Array | float) -> dict[str, float]:
     """`filler` is each frame's log likelihood if any state may follow any other."""
-    frames, relative, count = len(loglikes), best.emitted - filler, best.durations.sum()
-    silence = loglikes[:, hmm.chains.silence].max(axis=1).sum() if hmm.chains.silence else best.emitted.sum()
-    return {
-        "start": best.bounds[0] / frames,
-        "end": best.bounds[-1] / frames,
-        "over_silence": (best.emitted.sum() - silence) / count,
-        "fit": relative[best.spoken].sum() / count,
-        "weakest_state": best.state_means(relative).min(),
-        "unexplained": (relative.sum() - relative[best.spoken].sum()) / count,
-    }
+    silence = np.array(hmm.chains.silence, int)
+    return dict(
+        zip(COLUMNS[1:], _along_path(loglikes, best.emitted, best.emitted - filler, best.bounds, silence), strict=True)
+    )
+
+
+@summing
+def _along_path(loglikes: Array, emitted: Array, fits: Array, bounds: Array, silence: Array) -> tuple[float, ...]:
+    """The values of `COLUMNS`, from `start` on."""
+    frames, count, over_silence = len(loglikes), bounds[-1] - bounds[0], 0.0
+    for t in range(frames if len(silence) else 0):
+        silent = loglikes[t, silence[0]]
+        for state in silence:
+            silent = max(silent, loglikes[t, state])
+        over_silence += emitted[t] - silent
+    spoken = fits[bounds[0] : bounds[-1]].sum()
+    weakest = min([fits[bounds[k] : bounds[k + 1]].mean() for k in range(len(bounds) - 1)])
+    edges = bounds[0] / frames, bounds[-1] / frames
+    return (*edges, over_silence / count, spoken / count, weakest, (fits.sum() - spoken) / count)
 
 
 def of_the_paper(hmm: Hmm[Discrete], best: Alignment, loglikes: Array, scores: Array) -> dict[str, float]:

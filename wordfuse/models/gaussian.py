@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from wordfuse.arrays import Array
-from wordfuse.models.vecmath import compiled, exp, log
+from wordfuse.vecmath import compiled, exp, log_add
 
 BLOCK_FRAMES = 256  # a block's likelihoods of every Gaussian should stay in the processor's cache
 
@@ -86,25 +86,14 @@ class Gaussians:
 
 @compiled
 def _sum_components(components: Array, loglikes: Array) -> None:
-    frames, count, states = components.shape
-    total = np.empty(states, np.float32)
-    for t in range(frames):
-        peak = loglikes[t]
-        for s in range(states):
-            peak[s] = components[t, 0, s]
-            total[s] = 0
-        if count == 1:
-            continue
-        for c in range(1, count):
+    for t in range(len(components)):
+        total, first = loglikes[t], components[t, 0]
+        for s in range(len(total)):
+            total[s] = first[s]
+        for c in range(1, components.shape[1]):
             row = components[t, c]
-            for s in range(states):
-                peak[s] = max(peak[s], row[s])
-        for c in range(count):
-            row = components[t, c]
-            for s in range(states):
-                total[s] += exp(row[s] - peak[s])
-        for s in range(states):
-            peak[s] += log(total[s])
+            for s in range(len(total)):
+                total[s] = log_add(total[s], row[s])
 
 
 @compiled

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wordfuse.arrays import Array
-from wordfuse.models.vecmath import compiled, exp, log_add
+from wordfuse.vecmath import compiled, exp, log_add, log_add_excess
 
 # Stands for log 0 inside the compiled code, which is built on the promise that it meets no infinities.
 NEVER = -1e30
@@ -35,7 +35,7 @@ class Graph(NamedTuple):
 
 def score(loglikes: Array, offsets: Array, graph: Graph) -> Array:
     """(utterances, chains) log likelihoods, summed over all paths; -inf where a chain is too long."""
-    return _with_infinities(_score(loglikes, offsets, graph))
+    return _with_infinities(_score(loglikes, offsets, *graph))
 
 
 def occupancy(loglikes: Array, offsets: Array, chain: Graph) -> tuple[Array, Array]:
@@ -50,7 +50,7 @@ def occupancy(loglikes: Array, offsets: Array, chain: Graph) -> tuple[Array, Arr
 
 def align(loglikes: Array, offsets: Array, chain: Graph) -> Array:
     """The node of each frame on the best path through one chain; -1 throughout an utterance that is too short."""
-    return _align(loglikes, offsets, chain)
+    return _align(loglikes, offsets, *chain)
 
 
 def _with_infinities(scores: Array) -> Array:
@@ -58,33 +58,27 @@ def _with_infinities(scores: Array) -> Array:
 
 
 @compiled
-def _advance(before: Array, graph: Graph, emitted: Array, after: Array, best_only: bool) -> None:
-    """One frame. Rows of a trellis begin with a spare entry, so that node 0 has a node before it."""
-    stay, enter = graph.stay, graph.enter
-    own, now = before[1:], after[1:]
-    if best_only:
-        for n in range(len(stay)):
-            now[n] = max(own[n] + stay[n], before[n] + enter[n]) + emitted[n]
-    else:
-        for n in range(len(stay)):
-            now[n] = log_add(own[n] + stay[n], before[n] + enter[n]) + emitted[n]
-
-
-@compiled
 def _forward(loglikes: Array, first: int, step: int, frames: int, graph: Graph, rows: int, best_only: bool) -> Array:
-    """The trellis over `frames` frames from `first` on, with frame t in row t % rows."""
-    state = graph.state
-    trellis = np.full((rows, len(state) + 1), NEVER)
-    emitted = np.empty(len(state), np.float32)
-    for t in range(frames):
-        frame = loglikes[first + step * t]
-        for n in range(len(state)):
-            emitted[n] = frame[state[n]]
-        if t == 0:
-            for n in range(len(state)):
-                trellis[0, n + 1] = graph.start[n] + emitted[n]
-        else:
-            _advance(trellis[(t - 1) % rows], graph, emitted, trellis[t % rows], best_only)
+    """The trellis over `frames` frames from `first` on, with frame t in row t % rows.
+
+    Each row begins with a spare entry, so that node 0 has a node before it.
+    """
+    state, stay, enter, nodes = graph.state, graph.stay, graph.enter, len(graph.state)
+    trellis = np.full((rows, nodes + 1), NEVER)
+    excess = np.zeros(nodes, np.float32)
+    for n in range(nodes if frames else 0):
+        trellis[0, n + 1] = graph.start[n] + loglikes[first, state[n]]
+    for t in range(1, frames):
+        frame, before = loglikes[first + step * t], trellis[(t - 1) % rows]
+        own, now = before[1:], trellis[t % rows, 1:]
+        # Separate loops, so that the costly one works on single precision alone, and on twice as many at once.
+        for n in range(nodes):
+            stayed, entered = own[n] + stay[n], before[n] + enter[n]
+            now[n], excess[n] = max(stayed, entered), stayed - entered
+        for n in range(nodes):
+            excess[n] = np.float32(0) if best_only else log_add_excess(excess[n])
+        for n in range(nodes):
+            now[n] += np.float64(excess[n]) + frame[state[n]]
     return trellis
 
 
@@ -98,7 +92,8 @@ def _finish(row: Array, graph: Graph, chain: int) -> float:
 
 
 @compiled
-def _score(loglikes: Array, offsets: Array, graph: Graph) -> Array:
+def _score(loglikes: Array, offsets: Array, *arrays: Array) -> Array:
+    graph = Graph(*arrays)  # Numba is slow to recognise a named tuple that comes from Python
     scores = np.empty((len(offsets) - 1, len(graph.bounds) - 1))
     for u in range(len(scores)):
         frames = offsets[u + 1] - offsets[u]
@@ -136,7 +131,8 @@ def _occupancy(loglikes: Array, offsets: Array, chain: Graph, mirrored: Graph) -
 
 
 @compiled
-def _align(loglikes: Array, offsets: Array, chain: Graph) -> Array:
+def _align(loglikes: Array, offsets: Array, *arrays: Array) -> Array:
+    chain = Graph(*arrays)
     path = np.full(len(loglikes), -1, np.int32)
     for u in range(len(offsets) - 1):
         first, frames = offsets[u], offsets[u + 1] - offsets[u]
