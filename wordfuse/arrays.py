@@ -15,6 +15,14 @@ from wordfuse.textfiles import read_text, write_json
 Array = NDArray[Any]
 
 
+def plain_arrays(values: object, source: str) -> dict[str, Array]:
+    """What a user's function returned, if it can be saved."""
+    arrays = {str(name): np.asarray(own) for name, own in values.items()} if isinstance(values, Mapping) else None
+    if arrays is None or any(own.dtype.hasobject for own in arrays.values()):
+        raise InputError(f"{source} must return a dict of numbers or arrays.")
+    return arrays
+
+
 def save_arrays(stem: Path, version: int, description: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
     write_json(stem.with_suffix(".json"), {"version": version, **description})
     np.savez(stem.with_suffix(".npz"), allow_pickle=False, **arrays)

@@ -1,6 +1,7 @@
 """The `wordfuse` command. What each subcommand needs is imported once it is chosen, so that `--help` is quick."""
 
 import shlex
+import sys
 from argparse import Namespace
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from wordfuse import __version__
 from wordfuse.commandline import Parser, run_command, use_one_thread
 from wordfuse.errors import InputError
 from wordfuse.experiment.layout import recipes
+from wordfuse.experiment.options import listed
 
 
 def main() -> None:
@@ -33,6 +35,13 @@ def main() -> None:
     add("--rate", type=int, metavar="HZ", help="of the 16-bit little-endian samples on standard input")
     add("--channels", type=int, default=1, metavar="N", help="of those samples (default: 1)")
 
+    compare = commands.add_parser("compare", help="set experiments' results side by side, with paired tests")
+    compare.set_defaults(run=_compare)
+    add = compare.add_argument
+    add("workdirs", metavar="WORKDIR", type=Path, nargs="+", help="the first is what the others are tested against")
+    add("--format", choices=["markdown", "latex", "tsv"], default="markdown", type=str.lower, help="default: markdown")
+    add("--systems", type=listed, default=[], metavar='"audio av"', help="only these")
+
     given = parser.parse_args()
     run_command(lambda: given.run(given))
 
@@ -42,6 +51,15 @@ def _init(given: Namespace) -> None:
 
     scaffold.init(given.folder, given.recipe)
     print(f"Run it with: {shlex.quote(str(given.folder.absolute() / 'run.sh'))}")
+
+
+def _compare(given: Namespace) -> None:
+    from wordfuse.evaluation.compare import compare
+
+    comparison = compare(given.workdirs, given.systems)
+    for warning in comparison.warnings:
+        print(f"warning: {warning}", file=sys.stderr)
+    print(getattr(comparison, given.format)(), end="")
 
 
 def _recognize(given: Namespace) -> None:

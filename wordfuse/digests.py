@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,20 @@ def digest(value: Any) -> str:
 def file_digest(path: Path | str) -> str:
     with open(path, "rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:LENGTH]
+
+
+def listing_digest(folder: Path, files: Iterable[Path]) -> str:
+    """Changes when a file is added, removed or written."""
+
+    def state(path: Path) -> tuple[int, int, int] | None:
+        try:
+            status = os.stat(path)
+        except OSError:
+            return None
+        # Copying with -p or unpacking an archive keeps the modification time, but not the change time.
+        return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+    return digest([(str(path).removeprefix(str(folder)), state(path)) for path in files])
 
 
 def _plain(value: Any) -> Any:

@@ -11,6 +11,8 @@ from typing import Any
 
 from wordfuse.errors import InputError, fault_list
 
+_FORMULA = re.compile(r"'*(?:[=@+]|-(?!(?:[\d.]+(?:e[-+]\d+)?|inf)?$))")  # but not a negative number
+
 
 def read_text(path: Path) -> str:
     try:
@@ -64,14 +66,24 @@ def write_keyed(path: Path, table: Mapping[str, object]) -> None:
 
 def read_tsv(path: Path) -> tuple[list[str], list[list[str]]]:
     """The header and the rows, all as text."""
-    header, *rows = [row for row in csv.reader(io.StringIO(read_text(path)), delimiter="\t") if row] or [[]]
+    text = read_text(path)
+    header, *rows = [row for row in csv.reader(io.StringIO(text), delimiter="\t") if row] or [[]]
+    if "'" in text:
+        rows = [[cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell for cell in row] for row in rows]
     return header, rows
 
 
 def write_tsv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    write_text(path, tsv_text([header, *rows]))
+
+
+def tsv_text(rows: Sequence[Sequence[object]]) -> str:
+    """A cell that a spreadsheet would run as a formula gets a `'` before it, which `read_tsv` takes off."""
     text = io.StringIO()
-    csv.writer(text, delimiter="\t", lineterminator="\n").writerows([header, *rows])
-    write_text(path, text.getvalue())
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(
+        [f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row] for row in rows
+    )
+    return text.getvalue()
 
 
 def write_json(path: Path, value: Any) -> None:

@@ -52,7 +52,7 @@ def microphones(seed, count=1500):
 
 def test_microphones_that_hear_only_noise_are_left_out_and_a_short_one_counts_for_no_more():
     tested, _, truth = microphones(1)
-    fused = Fusion.fit("calibrated", *microphones(0)[:2], FusionSettings(tied=True))(tested)
+    fused = Fusion.fit("calibrated", *microphones(0)[:2], FusionSettings(tied_from=1))(tested)
     hearing = tested.evidence["fit"] > -2
     errors = [
         np.sum(scores.argmax(axis=1) != truth)

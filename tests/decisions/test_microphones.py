@@ -72,7 +72,7 @@ def test_bn_counts_its_tables_and_applies_them(tmp_path):
 def test_a_dead_microphone_and_the_microphones_order_change_nothing(seed, rule):
     rng = np.random.default_rng(seed)
     live = [table(rng.uniform(0.01, 1, (1, 3)), rng.integers(5, 50)) for _ in range(3)]
-    parameters = Fusion.fit(rule, Streams.of(*live), {"u": "a"}, FusionSettings(tied=True)).parameters
+    parameters = Fusion.fit(rule, Streams.of(*live), {"u": "a"}, FusionSettings(tied_from=1)).parameters
     expected = fused(rule, *live, parameters=parameters)
     np.testing.assert_allclose(fused(rule, live[2], DEAD, *live[:2], parameters=parameters), expected)
 

@@ -1,13 +1,12 @@
 """Importers: one Python file per corpus, in `local/`."""
 
-import runpy
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from wordfuse.corpus.microphones import check_same_lists, join_files, microphone_folders, on_microphone
 from wordfuse.corpus.utterance import Fault, Utterance
-from wordfuse.errors import InputError
+from wordfuse.plugins import load_plugin
 from wordfuse.textfiles import token
 
 
@@ -22,12 +21,9 @@ class Importer:
 
     @classmethod
     def load(cls, path: Path) -> "Importer":
-        names: Mapping[str, object] = runpy.run_path(str(path))
-        prepare, generate = names.get("prepare"), names.get("generate")
-        if not callable(prepare):
-            raise InputError(f"{path} has no function prepare(corpus, converted).")
-        source, label = (str(names.get(name, "")) for name in ("SOURCE", "LABEL"))
-        return cls(prepare, generate if callable(generate) else None, source, label)
+        plugin = load_plugin(path, "prepare(corpus, converted)")
+        source, label = (str(getattr(plugin, name, "")) for name in ("SOURCE", "LABEL"))
+        return cls(plugin.prepare, getattr(plugin, "generate", None), source, label)
 
     def utterances(self, corpus: Path, converted: Path) -> list[Utterance | Fault]:
         """A corpus that is one folder for each microphone is imported from each, and joined."""

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from wordfuse.corpus.datadir import as_clip, read_data_dir
+from wordfuse.corpus.datadir import as_clip, read_data_dir, read_scp
 from wordfuse.corpus.files import AUDIO_SUFFIXES, VIDEO_SUFFIXES, film_of, find_files, has_sound
 from wordfuse.corpus.lists import LIST_SUFFIXES, read_list
 from wordfuse.corpus.microphones import microphone_folders
@@ -85,6 +85,10 @@ def locate(entry: str, folder: Path) -> str:
     if not piped:
         return str(root / entry)
     return entry if re.match("cd '?/", entry) else f"cd {shlex.quote(str(root))} && {entry}"
+
+
+def located_features(scp: Path) -> dict[str, str]:
+    return {id_: locate(entry, scp.parent) for id_, entry in read_scp(scp).items()}
 
 
 def _from_data_dir(folder: Path) -> list[Utterance]:

@@ -1,4 +1,4 @@
-from typing import Literal
+from typing import Annotated, Final, Literal
 
 from pydantic import Field
 
@@ -10,6 +10,9 @@ LOWEST_RATE = 8000
 MAX_WORDS = 5000
 MAX_MICROPHONES = 64
 MAX_VIDEO_SIDE = 8192
+
+BEAM: Final = "beam"  # what all microphones hear together
+Microphone = Annotated[int, Field(ge=0)] | Literal["beam"]  # from 1; 0 where there is only one
 
 
 class CorpusSettings(Settings):

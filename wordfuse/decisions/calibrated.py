@@ -10,7 +10,7 @@ import numpy as np
 
 from wordfuse.arrays import Array
 from wordfuse.decisions.fusion import Parameters
-from wordfuse.decisions.scores import ScoreTable
+from wordfuse.decisions.scores import ScoreTable, spoken_frames
 from wordfuse.decisions.settings import FusionSettings
 from wordfuse.decisions.streams import Streams
 
@@ -30,17 +30,20 @@ def fit(held_out: Streams, text: Mapping[str, str], settings: FusionSettings) ->
     rows = np.flatnonzero((held_out.present.sum(axis=0) > 1) & (truth >= 0))
     # An utterance in several conditions is still one utterance's worth of evidence.
     share = len({held_out.ids[row] for row in rows}) / max(len(rows), 1)
-    sets = 1 if settings.tied else len(held_out.scores)
+    count = len(held_out.scores)
+    own_set = np.minimum(np.arange(count), (settings.tied_from or count) - 1)
+    # Tied streams hear much the same, so together they start with one stream's weight.
+    prior = PRIOR - np.outer(np.log(np.bincount(own_set)), [1, 0])
 
     def cost(flat: Array) -> float:
-        parameters = flat.reshape(sets, -1)
-        fused = held_out.summed(_weights(parameters, held_out))[rows]
+        parameters = flat.reshape(prior.shape)
+        fused = held_out.summed(_weights(parameters[own_set], held_out))[rows]
         surprise = -log_softmax(fused, axis=1)[np.arange(len(rows)), truth[rows]].sum()
-        return float(share * surprise + 0.5 * np.square((parameters - PRIOR) / PRIOR_DEVIATION).sum())
+        return float(share * surprise + 0.5 * np.square((parameters - prior) / PRIOR_DEVIATION).sum())
 
     # A stream never counts for less because it fits better.
-    bounds = [(-10, 10), (0, 3)] * sets
-    return {"weights": minimize(cost, np.tile(PRIOR, sets), method="L-BFGS-B", bounds=bounds).x.reshape(sets, -1)}
+    bounds = [(-10, 10), (0, 3)] * len(prior)
+    return {"weights": minimize(cost, prior.ravel(), method="L-BFGS-B", bounds=bounds).x.reshape(prior.shape)[own_set]}
 
 
 def fuse(parameters: Parameters, streams: Streams, settings: FusionSettings) -> ScoreTable:
@@ -51,5 +54,5 @@ def _weights(parameters: Array, streams: Streams) -> Array:
     level, slope = parameters.T[:, :, None]
     goodness = np.clip(streams.evidence["fit"] - USUAL_FIT, *FIT_RANGE)
     # One duration for all streams, or one that caught only a part of the word would count for the most.
-    spoken = (streams.frames * (streams.evidence["end"] - streams.evidence["start"]) * streams.present).max(axis=0)
+    spoken = (spoken_frames(streams.evidence) * streams.present).max(axis=0)
     return np.exp(level + slope * goodness) / np.maximum(spoken, 1)

@@ -4,7 +4,7 @@ import numpy as np
 
 from wordfuse.arrays import Array
 from wordfuse.decisions.fusion import Parameters
-from wordfuse.decisions.scores import ScoreTable
+from wordfuse.decisions.scores import ScoreTable, spoken_frames
 
 # More of any of these never makes an answer less likely to be right.
 EVIDENCE = ("fit", "weakest_state", "unexplained", "over_silence", "likeness", "least_likeness", "agreement")
@@ -46,7 +46,7 @@ def _inputs(table: ScoreTable, columns: list[str]) -> Array:
     second, best = np.sort(np.pad(table.scores, ((0, 0), (1, 0)), constant_values=-np.inf), axis=1)[:, -2:].T
     margin = np.minimum(np.where(table.scored, best, 0) - second, WIDEST_MARGIN)
     if "frames" in evidence:
-        margin = margin / np.maximum(evidence["frames"] * (evidence["end"] - evidence["start"]), 1)
+        margin = margin / np.maximum(spoken_frames(evidence), 1)
     return np.column_stack([np.log1p(margin), *(evidence[name] for name in columns)])
 
 

@@ -6,18 +6,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, cast
 
-from wordfuse.arrays import Array, load_arrays, save_arrays
+import numpy as np
+
+from wordfuse.arrays import Array, load_arrays, plain_arrays, save_arrays
 from wordfuse.decisions.scores import ScoreTable
 from wordfuse.decisions.settings import RULES, FusionSettings
 from wordfuse.decisions.streams import Streams
 from wordfuse.errors import InputError, suggestion
+from wordfuse.plugins import load_plugin
 
 FORMAT_VERSION = 1
 Parameters = Mapping[str, Array]
 
 
 class Rule(Protocol):
-    """A way to fuse streams. Each is a module of this package.
+    """A way to fuse streams. Each is a module of this package, or a file of the user's.
 
     One that has nothing to learn leaves `fit` out, and one that takes only two streams sets `STREAMS = 2`.
     """
@@ -31,35 +34,44 @@ class Rule(Protocol):
 class Fusion:
     """A fitted rule. Its folder holds `fusion.json` and `fusion.npz`."""
 
-    rule: str
+    rule: str | Path  # one of `RULES`, or a user's file
     parameters: Parameters
     settings: FusionSettings
 
     @classmethod
-    def fit(cls, rule: str, held_out: Streams, text: Mapping[str, str], settings: FusionSettings) -> "Fusion":
-        return cls(rule, rule_named(rule).fit(held_out, text, settings) if learns(rule) else {}, settings)
+    def fit(cls, rule: str | Path, held_out: Streams, text: Mapping[str, str], settings: FusionSettings) -> "Fusion":
+        fitted = rule_named(rule).fit(held_out, text, settings) if learns(rule) else {}
+        return cls(rule, plain_arrays(fitted, f"{rule}: fit"), settings)
 
     def __call__(self, streams: Streams) -> ScoreTable:
-        return rule_named(self.rule).fuse(self.parameters, streams, self.settings)
+        table: object = rule_named(self.rule).fuse(self.parameters, streams, self.settings)
+        if not isinstance(table, ScoreTable) or table.scores.shape != streams.scores.shape[1:]:
+            raise InputError(f"{self.rule}: fuse must return streams.table(scores), of (utterances, words) scores.")
+        if not (table.scores < np.inf).all():
+            raise InputError(f"{self.rule}: fuse gave scores that are NaN or +inf.")
+        return table
 
     def save(self, folder: Path) -> None:
-        description = {"rule": self.rule, "settings": self.settings.model_dump()}
+        description = {"rule": Path(self.rule).name, "settings": self.settings.model_dump()}
         save_arrays(folder / "fusion", FORMAT_VERSION, description, self.parameters)
 
     @classmethod
-    def load(cls, folder: Path) -> "Fusion":
+    def load(cls, folder: Path, rule: str | Path = "") -> "Fusion":
+        """A user's rule is only run if it is given here."""
         description, parameters = load_arrays(folder / "fusion", FORMAT_VERSION)
         try:
-            return cls(description["rule"], parameters, FusionSettings(**description["settings"]))
+            return cls(rule or str(description["rule"]), parameters, FusionSettings(**description["settings"]))
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"the fusion in {folder} is damaged. Run stage 8 again.") from error
 
 
-def rule_named(name: str) -> Rule:
+def rule_named(name: str | Path) -> Rule:
+    if isinstance(name, Path):
+        return cast(Rule, load_plugin(name, "fuse(parameters, streams, settings)"))
     if name not in RULES:
         raise InputError(f"there is no fusion rule {name!r}. {suggestion(name, RULES)}")
     return cast(Rule, importlib.import_module(f"{__package__}.{name}"))
 
 
-def learns(rule: str) -> bool:
+def learns(rule: str | Path) -> bool:
     return hasattr(rule_named(rule), "fit")

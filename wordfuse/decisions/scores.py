@@ -60,7 +60,7 @@ class ScoreTable:
         """`scores.tsv`, and what follows from it: `nbest.tsv` and `hyp.txt`."""
         table = ScoreTable(self.ids, self.words, self.scores.round(3), self.evidence)
         header = ["utt", *self.evidence, *(WORD_PREFIX + word for word in self.words)]
-        columns = [[f"{value:.6g}" for value in values.tolist()] for values in self.evidence.values()]
+        columns = [values.round(6).tolist() for values in self.evidence.values()]
         rows = zip(self.ids, *columns, table.scores.tolist(), strict=True)
         write_tsv(folder / "scores.tsv", header, ([*row[:-1], *row[-1]] for row in rows))
         write_tsv(folder / "nbest.tsv", ["utt", "rank", "word", "score"], table.n_best())
@@ -79,6 +79,10 @@ class ScoreTable:
             raise InputError(f"{path} is not a score table. Decode again.") from error
         evidence = dict(zip(header[1 : -len(words)], values.T, strict=False))
         return cls(tuple(row[0] for row in rows), words, values[:, -len(words) :], evidence)
+
+
+def spoken_frames(evidence: Mapping[str, Array]) -> Array:
+    return evidence["frames"] * (evidence["end"] - evidence["start"])
 
 
 def stack(tables: Sequence[ScoreTable]) -> ScoreTable:

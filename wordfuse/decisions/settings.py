@@ -19,7 +19,7 @@ class FusionSettings(Settings):
     weight_decay: float = Field(default=1e-6, gt=0, le=1)
     n_best: int = Field(default=10, ge=1, le=1000)
     dirichlet: float = Field(default=100, gt=0, le=10**6)
-    tied: bool = False
+    tied_from: int = Field(default=0, ge=0)
 
 
 class RejectionSettings(Settings):

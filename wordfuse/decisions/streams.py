@@ -67,6 +67,7 @@ class Streams:
 
     def table(self, scores: Array, weights: Array | None = None) -> ScoreTable:
         """A rule's result. Its evidence is each stream's share of the weight, and the streams' own in those shares."""
+        scores = np.where(self.present.max(axis=0)[:, None], scores, -np.inf)
         shares = self.present if weights is None else weights
         shares = shares / np.maximum(shares.sum(axis=0), np.finfo(float).tiny)
         evidence = {} if weights is None else {f"weight{k}": own for k, own in enumerate(shares, 1)}

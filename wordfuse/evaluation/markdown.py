@@ -1,10 +1,12 @@
 """`RESULTS.md`, and the accuracy table that a run ends with."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from wordfuse.errors import some
+from wordfuse.evaluation.breakdown import breakdown_markdown
 from wordfuse.evaluation.prose import Rows, markdown_table, plain
-from wordfuse.evaluation.results import Results
+from wordfuse.evaluation.results import Condition, Results
 from wordfuse.evaluation.statistics import compare
 
 SPEECH_POWER = {
@@ -12,17 +14,19 @@ SPEECH_POWER = {
     "utterance": "the mean square of the whole utterance, silence included,",
 }
 FIGURES = {
-    "accuracy.png": "Accuracy",
-    "room.png": "The room",
-    "accuracy_by_position.png": "Accuracy by the talker's position",
-    "det.png": "Right answers rejected against intruders accepted",
-    "reliability.png": "How often answers of each confidence are right",
-    "gamma.png": "The first stream's share of the weight, γ: mean and standard deviation",
-    "gamma_interval.png": "The weights that give the right word, for one utterance",
-    "lip_pipeline.png": "From a video frame to a mouth image",
-    "pca_modes.png": "The mouth's first principal modes, in the first fold",
+    "accuracy": "Accuracy",
+    "room": "The room",
+    "accuracy_by_position": "Accuracy by the talker's position",
+    "gamma": "The first stream's share of the weight, γ: mean and standard deviation",
+    "gamma_interval": "The weights that give the right word, for one utterance",
+    "lip_pipeline": "From a video frame to a mouth image",
+    "pca_modes": "The mouth's first principal modes, in the first fold",
+    "confusions": "Confusions",
+    "det": "Right answers rejected against intruders accepted",
+    "reliability": "How often answers of each confidence are right",
 }
 SHOWN_NOTES = 40
+_MICROPHONE = re.compile(r"mic\d")
 
 
 def summary(results: Results) -> str:
@@ -31,14 +35,25 @@ def summary(results: Results) -> str:
 
 
 def results_page(
-    results: Results, speech_power: str, rejection: Iterable[str], notes: Sequence[str], figures: Collection[str]
+    results: Results,
+    speech_power: str,
+    exported: str,
+    rejection: Iterable[str],
+    notes: Sequence[str],
+    drawn: Collection[str],
 ) -> str:
+    """`exported` is the system that stage 11 exports, if any."""
+
+    def figures(*names: str) -> list[str]:
+        return [f"![{FIGURES[name]}](figures/{name}.png)" for name in names if name in drawn]
+
     parts = [f"# Results: {plain(results.title)}"]
     if results.caveats:
         parts.append(f"**Read with care: {plain(results.caveats)}.**")
-    parts += [plain(_caption(results)), markdown_table(_accuracy(results))]
+    parts += [*_recommendation(results, exported), "## Accuracy", plain(_caption(results))]
+    parts += [markdown_table(_accuracy(results)), *figures("accuracy")]
     if results.noisy:
-        parts.append(f"The SNR is {SPEECH_POWER[speech_power]} over that of the noise excerpt.")
+        parts += ["## By noise", f"The SNR is {SPEECH_POWER[speech_power]} over that of the noise excerpt."]
         parts += _by_noise(results)
     if results.fusions:
         parts += [
@@ -46,15 +61,46 @@ def results_page(
             "Errors are pooled over all conditions. *Never worse* means no more errors pooled, and in no condition "
             "significantly more (McNemar's exact test at 5%, with Holm's correction).",
             markdown_table(list(_comparisons(results)), names=2),
+            *figures("gamma", "gamma_interval"),
         ]
-    parts += [*rejection, "## Figures"]
-    for name, caption in FIGURES.items():
-        if name in figures:
-            parts += [f"{caption}:", f"![{caption}](figures/{name})"]
+    for heading, names in {
+        "The room": ("room", "accuracy_by_position"),
+        "The lips": ("lip_pipeline", "pca_modes"),
+    }.items():
+        parts += [f"## {heading}", *own] if (own := figures(*names)) else []
+    parts += [*breakdown_markdown(results), *figures("confusions"), *rejection, *figures("det", "reliability")]
     listed = [f"- {plain(note)}" for note in notes[:SHOWN_NOTES]]
     if len(notes) > SHOWN_NOTES:
         listed.append(f"- and {len(notes) - SHOWN_NOTES} more, in the logs")
     return "\n\n".join([*parts, "## Data and notes", "\n".join(listed)]) + "\n"
+
+
+def _recommendation(results: Results, exported: str) -> Iterator[str]:
+    best, sample = results.best, results.sample
+
+    def measured(system: str, conditions: Sequence[Condition], unit: str = "") -> str:
+        low, high = sample.interval(results.wrong(system, conditions))
+        return f"{results.accuracy(system, conditions):.1f}{unit} ({low:.1f} to {high:.1f})"
+
+    columns = {"clean": results.conditions[:1], **({"in noise": results.noisy} if results.noisy else {})}
+    others = results.ranked[1:]
+    verdicts = sample.verdicts([(results.wrong(other), results.wrong(best)) for other in others])
+    close = [f"`{other}`" for other, (_, verdict) in zip(others, verdicts, strict=True) if verdict != "worse"]
+    said = [f"**Use `{best}`.** It gets {measured(best, columns['clean'], '%')} of clean words right"]
+    said.append(f", and {measured(best, results.noisy, '%')} in noise." if results.noisy else ".")
+    if others:
+        said.append(" It makes the fewest errors, ")
+        said.append(f"but is not shown to be better than {some(close)}." if close else "and significantly so.")
+    if exported:
+        said.append(" It is what stage 11 exports." if exported == best else f" Stage 11 exports `{exported}`.")
+    yield "## Which system to use"
+    yield "".join(said)
+    rows = [
+        [system, *(measured(system, own) for own in columns.values()), f"{results.errors(system):,}", *test]
+        for system, test in zip(results.ranked, [("", ""), *verdicts], strict=True)
+    ]
+    yield markdown_table([["system", *columns, "errors", "p", f"against {best}"], *rows])
+    yield sample.method
 
 
 def _caption(results: Results) -> str:
@@ -67,16 +113,12 @@ def _caption(results: Results) -> str:
 
 
 def _accuracy(results: Results) -> Rows:
-    columns = {"clean": results.conditions[:1]}
-    columns |= {f"{snr:g} dB": [c for c in results.noisy if c.snr == snr] for snr in results.snrs}
-    if results.noisy:
-        columns["in noise"] = results.noisy
+    columns = results.columns
     rows = [[name, *(f"{results.accuracy(name, own):.1f}" for own in columns.values())] for name in results.systems]
     return [["system", *columns], *rows]
 
 
 def _by_noise(results: Results) -> Iterator[str]:
-    yield "## By noise"
     yield "A system has *seen* a noise if it learned from that recording's first half; tests use the second."
     rows = [["noise", "system", "", *(f"{snr:g} dB" for snr in results.snrs)]]
     for noise in results.noises:
@@ -87,24 +129,32 @@ def _by_noise(results: Results) -> Iterator[str]:
 
 
 def _comparisons(results: Results) -> Iterator[list[str]]:
-    noisy = bool(results.noisy)
-    yield ["system", "against", "errors", "its errors", *["fewer in noise"] * noisy, "never worse"]
+    """Each fusion against its streams, and against other fusions of them. Of microphones, only the best is tested."""
+    pairs = [
+        (system, other)
+        for system, streams in results.fusions.items()
+        for other in (
+            *_best_of_each_kind(results, streams),
+            *(name for name, fused in results.fusions.items() if name != system and fused == streams),
+        )
+    ]
+    verdicts = results.sample.verdicts([(results.wrong(system), results.wrong(other)) for system, other in pairs])
+    yield ["system", "against", "errors", "its errors", "fewer", "p", "verdict", "never worse"]
+    names = [condition.name for condition in results.conditions]
+    for (system, other), test in zip(pairs, verdicts, strict=True):
+        pooled = compare(*(dict(zip(names, results.wrong(name), strict=True)) for name in (system, other)))
+        never = "yes" if pooled.never_worse else f"no: {some(pooled.worse_in, 3)}" if pooled.worse_in else "no"
+        yield [system, other, *_fewer(pooled.errors, pooled.other_errors), *test, never]
     for system, streams in results.fusions.items():
-        if len(streams) > 2:
-            own, *each = (results.errors(name) for name in (system, *streams))
-            yield [
-                system,
-                "the mean stream",
-                f"{own:,}",
-                f"{sum(each) / len(each):,.0f}",
-                *["", ""][: 1 + noisy],
-            ]
-        rivals = [name for name, fused in results.fusions.items() if name != system and fused == streams]
-        for other in (*streams, *rivals):
-            pooled = compare(results.wrong(system, results.conditions), results.wrong(other, results.conditions))
-            row = [system, other, f"{pooled.errors:,}", f"{pooled.other_errors:,}"]
-            if results.noisy:
-                errors, theirs = (100 - results.accuracy(name, results.noisy) for name in (system, other))
-                row.append(f"{100 * (1 - errors / theirs):.1f}%" if theirs else "-")
-            worse = f"no: {some(pooled.worse_in, 3)}" if pooled.worse_in else "no"
-            yield [*row, "yes" if pooled.never_worse else worse]
+        if len(microphones := [results.errors(name) for name in streams if _MICROPHONE.match(name)]) > 1:
+            mean = sum(microphones) / len(microphones)
+            yield [system, "the mean microphone", *_fewer(results.errors(system), mean), "", "", ""]
+
+
+def _best_of_each_kind(results: Results, streams: Sequence[str]) -> list[str]:
+    microphones = [name for name in results.ranked if name in streams and _MICROPHONE.match(name)]
+    return [name for name in streams if name not in microphones[1:]]
+
+
+def _fewer(errors: int, theirs: float) -> list[str]:
+    return [f"{errors:,}", f"{theirs:,.0f}", f"{100 * (1 - errors / theirs):.1f}%" if theirs else "-"]

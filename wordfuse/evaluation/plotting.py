@@ -7,20 +7,15 @@ from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
-from matplotlib.font_manager import get_font_names
+from matplotlib.text import Text
 
 from wordfuse.errors import InputError
+from wordfuse.evaluation.fonts import families_for
 
-# Matplotlib's own font has no Hangul, Chinese or Japanese; whichever of these is installed fills in.
-FALLBACK_FONTS = ("Noto Sans CJK KR", "Noto Sans CJK JP", "NanumGothic", "Apple SD Gothic Neo", "Arial Unicode MS")
-NO_FONT = (
-    "some letters are drawn as boxes, since no font here has them. For Hangul, Chinese or Japanese, install "
-    f"Noto Sans CJK and delete {matplotlib.get_cachedir()}."
-)
+NO_FONT = f"some letters are drawn as boxes. Install a font that has them, and delete {matplotlib.get_cachedir()}."
 
 matplotlib.rcParams.update(
     {
-        "font.family": ["DejaVu Sans", *sorted(set(FALLBACK_FONTS) & set(get_font_names()))],
         "font.size": 9,
         "text.parse_math": False,  # a `$` in a name is a `$`
         "axes.spines.top": False,
@@ -52,6 +47,10 @@ def save_figure(figure: Figure, path: Path, caveats: str = "") -> None:
         raise InputError(f"{path} names no kind of picture. End it in .png, .pdf or .svg.")
     if caveats:
         figure.suptitle(f"{figure.get_suptitle()}\n({caveats})".strip(), wrap=True)
+    texts = figure.findobj(Text)
+    if len(families := families_for("".join(text.get_text() for text in texts))) > 1:
+        for text in texts:
+            text.set_fontfamily(families)
     path.parent.mkdir(parents=True, exist_ok=True)
     with warnings.catch_warnings(record=True) as raised:
         warnings.filterwarnings("always", "Glyph")

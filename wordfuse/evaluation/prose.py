@@ -8,6 +8,7 @@ Rows = Sequence[Sequence[str]]
 
 def markdown_table(rows: Rows, names: int = 1) -> str:
     """Markdown that also lines up on a terminal. The first `names` columns are set flush left."""
+    rows = [[plain(cell) for cell in row] for row in rows]
     widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
     rule = ["-" * width if index < names else "-" * (width - 1) + ":" for index, width in enumerate(widths)]
     lines = []
@@ -20,6 +21,10 @@ def markdown_table(rows: Rows, names: int = 1) -> str:
     return "\n".join(lines)
 
 
+def shortened(text: str, most: int = 18) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
 def plain(text: str) -> str:
     """Users' words and file names stay text."""
-    return re.sub(r"[\\`*\[\]<>|&$~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
+    return re.sub(r"[\\`*\[\]>|&$~]|<(?! )|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)

@@ -11,7 +11,7 @@ from scipy.special import ndtri
 from wordfuse.decisions.settings import RejectionSettings
 from wordfuse.evaluation.detection import FALSE_ALARMS, Detection
 from wordfuse.evaluation.plotting import new_figure, with_legend
-from wordfuse.evaluation.prose import markdown_table, plain
+from wordfuse.evaluation.prose import markdown_table
 from wordfuse.textfiles import write_tsv
 
 SHOWN_CONDITIONS = 3
@@ -60,7 +60,7 @@ class Rejections:
             yield markdown_table([[*header[:3], *map(str, FALSE_ALARMS)], *rows], names=3)
         if self.entropies:
             yield "Each word's entropy in bits, in the first fold's discrete model:"
-            yield markdown_table([["word", "entropy"], *([plain(w), f"{h:.2f}"] for w, h in self.entropies.items())])
+            yield markdown_table([["word", "entropy"], *([w, f"{h:.2f}"] for w, h in self.entropies.items())])
 
     def _shown(self) -> dict[tuple[str, str, str], Detection]:
         """The first and last conditions with speech, and those without; the tables on disk have all."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from wordfuse.arrays import Array
 from wordfuse.corpus.splits import Split
 from wordfuse.corpus.utterance import UNKNOWN
 from wordfuse.decisions.scores import ScoreTable, stack
+from wordfuse.evaluation.statistics import Sample
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Outcome:
 
     hypotheses: list[str]
     wrong: Array
+    margin: Array  # how far the right word scores under the best; 0 where it has no score
     gamma: Array | None
 
 
@@ -40,19 +43,23 @@ class Results:
         folders: Mapping[tuple[str, str], Sequence[Path]],
         seen: Mapping[str, Sequence[str]],
         positions: Mapping[str, str],
+        deaf: Sequence[str] = (),
     ) -> None:
         """`folders` has, for each system and condition, the score table of each of `folds`.
 
-        `seen` has the noises that each system learned from, and `positions` each utterance's place in a room.
+        `seen` has the noises that each system learned from, and `positions` each utterance's place in a room. The
+        `deaf` systems have features of the user's that are the same in every condition.
         """
         self.title, self.label, self.folds, self.fold_count = title, label, folds, fold_count
         self.conditions, self.fusions, self._folders, self.seen = conditions, fusions, folders, seen
+        self._deaf = deaf
         self.systems = list(dict.fromkeys(system for system, _ in folders))
         self.noisy = [condition for condition in conditions if condition.noise]
         self.noises = list(dict.fromkeys(condition.noise for condition in self.noisy))
         self.snrs = sorted({condition.snr for condition in self.noisy}, reverse=True)
         self.utterances = [utterance for fold in folds for utterance in fold.test if utterance.word != UNKNOWN]
         self.positions = np.array([positions[u.id] for u in self.utterances] if positions else [], str)
+        self.sample = Sample.of([utterance.speaker for utterance in self.utterances])
         self._outcomes: dict[tuple[Path, ...], Outcome] = {}
 
     @property
@@ -67,6 +74,7 @@ class Results:
             said.append("generated noise")
         if len(self.folds) < self.fold_count:
             said.append(f"only fold{'s' * (len(self.folds) > 1)} {numbers} of {self.fold_count}")
+        said += [f"noise does not reach the features of {system}" for system in self._deaf if self.noisy]
         return "; ".join(said)
 
     def table(self, system: str, condition: Condition) -> ScoreTable:
@@ -81,15 +89,35 @@ class Results:
             hypotheses = [decided[utterance.id] for utterance in self.utterances]
             wrong = np.array([word != u.word for word, u in zip(hypotheses, self.utterances, strict=True)])
             gamma = table.evidence.get("weight1") if len(self.fusions.get(system, ())) == 2 else None
-            self._outcomes[folders] = Outcome(hypotheses, wrong, gamma)
+            column = {word: index for index, word in enumerate(table.words)}
+            truth = np.array([column.get(utterance.word, -1) for utterance in self.utterances])
+            right = table.scores[np.arange(len(truth)), truth]
+            known = (truth >= 0) & np.isfinite(right)
+            margin = np.subtract(table.scores.max(axis=1), right, out=np.zeros(len(truth)), where=known)
+            self._outcomes[folders] = Outcome(hypotheses, wrong, margin, gamma)
         return self._outcomes[folders]
 
-    def wrong(self, system: str, conditions: Sequence[Condition]) -> dict[str, Array]:
-        return {condition.name: self.outcome(system, condition).wrong for condition in conditions}
+    def wrong(self, system: str, conditions: Sequence[Condition] = ()) -> Array:
+        """(conditions, utterances); by default, of all conditions."""
+        return np.stack([self.outcome(system, condition).wrong for condition in conditions or self.conditions])
 
     def errors(self, system: str) -> int:
-        """Pooled over all conditions."""
-        return sum(int(wrong.sum()) for wrong in self.wrong(system, self.conditions).values())
+        return int(self.wrong(system).sum())
+
+    @property
+    def columns(self) -> dict[str, Sequence[Condition]]:
+        """The conditions behind each column of a table of accuracies."""
+        by_snr = {f"{snr:g} dB": [c for c in self.noisy if c.snr == snr] for snr in self.snrs}
+        return {"clean": self.conditions[:1], **by_snr, **({"in noise": self.noisy} if len(self.noisy) > 1 else {})}
+
+    @cached_property
+    def ranked(self) -> list[str]:
+        """The systems, from the fewest errors to the most."""
+        return sorted(self.systems, key=self.errors)
+
+    @property
+    def best(self) -> str:
+        return self.ranked[0]
 
     def by_position(self, system: str, condition: Condition) -> dict[str, Array]:
         """Which utterances are wrong, at each place."""
@@ -103,7 +131,7 @@ class Results:
 
     def accuracy(self, system: str, conditions: Sequence[Condition]) -> float:
         """In percent, the mean over `conditions`."""
-        return 100 * (1 - float(np.mean(list(self.wrong(system, conditions).values()))))
+        return 100 * (1 - float(self.wrong(system, conditions).mean()))
 
     def gamma(self, system: str, condition: Condition) -> Array:
         gamma = self.outcome(system, condition).gamma

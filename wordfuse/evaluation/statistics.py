@@ -1,6 +1,6 @@
-"""Paired tests of two systems on the same utterances."""
+"""Intervals, and paired tests of two systems on the same utterances."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +9,8 @@ from scipy.special import bdtr
 from wordfuse.arrays import Array
 
 LEVEL = 0.05
+FEWEST = 6  # units; with five, the least p-value there can be is 2 / 2**5
+RESAMPLES = 4000
 
 
 def mcnemar(wrong: Array, other_wrong: Array) -> float:
@@ -45,3 +47,71 @@ def compare(wrong: Mapping[str, Array], other_wrong: Mapping[str, Array]) -> Com
         sum(int(other_wrong[name].sum()) for name in wrong),
         [name for name in significant if wrong[name].sum() > other_wrong[name].sum()],
     )
+
+
+@dataclass(frozen=True)
+class Sample:
+    """What was drawn independently: the speakers or, where there is only one, the recordings.
+
+    One speaker's errors come together, so counting each utterance as new evidence would overstate every difference.
+    """
+
+    units: Array  # the number of each utterance's
+    name: str
+
+    @classmethod
+    def of(cls, speakers: Sequence[str]) -> "Sample":
+        names, units = np.unique(speakers, return_inverse=True)
+        return cls(units, "speakers") if len(names) > 1 else cls(np.arange(len(speakers)), "recordings")
+
+    @property
+    def size(self) -> int:
+        return int(self.units.max()) + 1
+
+    @property
+    def can_tell(self) -> bool:
+        """Whether a system that is better for every one of them would be significantly so."""
+        return self.size >= FEWEST
+
+    def interval(self, wrong: Array) -> tuple[float, float]:
+        """The 95% percentile bootstrap interval of the accuracy in percent. `wrong` is (conditions, utterances)."""
+        if not wrong.any():  # every resample would be perfect too, so the rule of three stands in
+            return max(100 - 300 / wrong.shape[1], 0), 100
+        totals = np.column_stack([np.bincount(self.units, wrong.mean(axis=0)), np.bincount(self.units)])
+        kinds, counts = np.unique(totals, axis=0, return_counts=True)
+        errors, words = (np.random.default_rng(0).multinomial(self.size, counts / self.size, RESAMPLES) @ kinds).T
+        low, high = np.quantile(100 - 100 * errors / words, [LEVEL / 2, 1 - LEVEL / 2])
+        return float(low), float(high)
+
+    def p_value(self, wrong: Array, other_wrong: Array) -> float:
+        """Exact and two-sided: if the systems were alike, each unit's difference could as well have the other sign."""
+        differences = np.rint(np.bincount(self.units, wrong.sum(axis=0) - other_wrong.sum(axis=0))).astype(int)
+        total, spectrum = np.abs(differences).sum(), np.ones(1, complex)
+        turns = np.exp(-2j * np.pi * np.fft.rfftfreq(total + 2))
+        for size, count in zip(*np.unique(np.abs(differences), return_counts=True), strict=True):
+            spectrum = spectrum * ((1 + turns**size) / 2) ** count
+        # The chance of each sum of the positive differences.
+        chances = np.fft.irfft(spectrum, total + 2)
+        return float(np.clip(2 * chances[: (total - abs(differences.sum())) // 2 + 1].sum(), 0, 1))
+
+    def verdicts(self, pairs: Sequence[tuple[Array, Array]]) -> list[tuple[str, str]]:
+        """For each pair's first system: the p-value after Holm's correction, and what can be said."""
+        said = []
+        for (wrong, other), p in zip(pairs, holm(np.array([self.p_value(*pair) for pair in pairs])), strict=True):
+            verdict = "better" if wrong.sum() < other.sum() else "worse"
+            if p >= LEVEL:
+                verdict = "no clear difference" if self.can_tell else f"too few {self.name} to tell"
+            said.append(("< 0.001" if p < 0.001 else f"{p:.3f}", verdict))
+        return said
+
+    @property
+    def method(self) -> str:
+        few = (
+            ""
+            if self.can_tell
+            else (f" That is too few {self.name} for a test, which takes {FEWEST}, and the intervals are too narrow.")
+        )
+        return (
+            f"Intervals are 95% bootstrap intervals over the {self.size:,} {self.name}. Tests are exact paired "
+            f"permutation tests over them, two-sided at 5%, with Holm's correction within each table.{few}"
+        )

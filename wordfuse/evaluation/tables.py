@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from wordfuse.evaluation.mistakes import always_wrong
 from wordfuse.evaluation.results import Results
 from wordfuse.textfiles import write_keyed, write_tsv
 
@@ -15,6 +16,23 @@ def write_tables(folder: Path, results: Results) -> None:
     folds = sorted({utterance.fold for utterance in results.utterances})
     write_tsv(folder / "accuracy.tsv", ACCURACY_COLUMNS, _accuracy_rows(results, [folds]))
     write_tsv(folder / "accuracy_by_fold.tsv", ACCURACY_COLUMNS, _accuracy_rows(results, [[fold] for fold in folds]))
+    intervals = (
+        (
+            system,
+            name,
+            f"{results.accuracy(system, own):.2f}",
+            *(f"{end:.2f}" for end in results.sample.interval(results.wrong(system, own))),
+        )
+        for system in results.systems
+        for name, own in results.columns.items()
+    )
+    write_tsv(folder / "intervals.tsv", ("system", "conditions", "accuracy", "low", "high"), intervals)
+    suspects = ((results.utterances[row], word, count) for row, word, count in always_wrong(results))
+    write_tsv(
+        folder / "mislabelled.tsv",
+        ("utt", "word", "recognised", "systems"),
+        ((u.id, u.word, *rest) for u, *rest in suspects),
+    )
     ids = [utterance.id for utterance in results.utterances]
     weights = []
     for system in results.systems:

@@ -1,5 +1,6 @@
 """Reading an experiment from YAML files and `--set`, with every fault named before any work."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,6 +13,7 @@ from wordfuse.errors import InputError, fault_list, suggestion
 from wordfuse.experiment.settings import (
     AUTO,
     BUILT_IN,
+    OWN_FILES,
     PATH_SETTINGS,
     Experiment,
     FusedSystem,
@@ -20,7 +22,7 @@ from wordfuse.experiment.settings import (
 )
 from wordfuse.experiment.systems import find_system, known_names, streams_of
 from wordfuse.features.description import fft_size
-from wordfuse.features.settings import VISUAL
+from wordfuse.features.settings import CONDITION, VISUAL, is_own
 from wordfuse.settings import Settings
 from wordfuse.textfiles import read_text
 
@@ -50,10 +52,15 @@ def parse_assignment(text: str) -> tuple[str, str]:
 
 def _located(key: str, value: Any, folder: Path) -> Any:
     """A setting that names a file, as an absolute path. Whisper's model is one only if there is such a folder."""
-    if not value or not isinstance(value, str) or key not in (*PATH_SETTINGS, "whisper.model"):
+    if not value or not isinstance(value, str) or not (_names_file(key, value) or key == "whisper.model"):
         return value
     path = (folder / Path(value).expanduser()).resolve()
-    return str(path) if key in PATH_SETTINGS or path.is_dir() else value
+    return str(path) if key != "whisper.model" or path.is_dir() else value
+
+
+def _names_file(key: str, value: str) -> bool:
+    own = re.fullmatch(OWN_FILES, key)
+    return key in PATH_SETTINGS or bool(own and (own[1] == "transform.file" or value.endswith((".scp", ".py"))))
 
 
 def normal_key(key: str) -> str:
@@ -112,7 +119,11 @@ def _parse_yaml(text: str, origin: str) -> Any:
 
 def _parse_value(key: str, value: str) -> Any:
     """Lists and sections are YAML; anything else, and any pattern, is taken as typed."""
-    structured = value.lstrip().startswith(("[", "{")) and key not in ("folds.test", "speaker_pattern")
+    structured = (
+        value.lstrip().startswith(("[", "{"))
+        and key not in ("folds.test", "speaker_pattern")
+        and not value.startswith(CONDITION)
+    )
     return _parse_yaml(value, f"--set {key}") if structured else value
 
 
@@ -207,7 +218,7 @@ def _cross_faults(experiment: Experiment) -> Iterator[tuple[str, str]]:
                 yield f"system.{name}.streams", "name two or more."
         elif isinstance(system, HmmSystem):
             widths = {"mfcc": experiment.mfcc.cepstra, "fbank": experiment.fbank.mel_bins}
-            if system.transform.pca > widths.get(system.features, system.transform.pca):
+            if not system.transform.file and system.transform.pca > widths.get(system.features, system.transform.pca):
                 yield f"system.{name}.transform.pca", f"it cannot be more than {system.features} has values a frame."
         else:
             aligners = [
@@ -218,10 +229,12 @@ def _cross_faults(experiment: Experiment) -> Iterator[tuple[str, str]]:
             if system.aligner not in aligners:
                 choices = suggestion(system.aligner, aligners)
                 yield f"system.{name}.aligner", f"it must be a system of stage 5 on the same stream. {choices}"
-    for key in PATH_SETTINGS:
-        path = flatten(experiment.model_dump())[key]
-        if path and not Path(path).is_file():
-            yield key, f"{path} does not exist."
+    for key, path in flatten(experiment.model_dump(mode="json")).items():
+        if path and isinstance(path, str) and _names_file(key, path):
+            if not Path(path).is_absolute():
+                yield key, "within braces a path must be absolute. Give it a --set of its own."
+            elif not Path(path).is_file() and not is_own(path):  # features may be made after stage 2
+                yield key, f"{path} does not exist."
     for key, spectral in ("mfcc", experiment.mfcc), ("fbank", experiment.fbank):
         # The lowest filter is the narrowest: this many hertz wide, from its foot at 20 Hz.
         narrowest = 720 * (((700 + experiment.corpus.rate / 2) / 720) ** (2 / (spectral.mel_bins + 1)) - 1)

@@ -1,19 +1,22 @@
 """A run: plan the jobs, check that the chosen stages have their inputs, and redo what is out of date."""
 
 import contextlib
+import shutil
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from wordfuse.errors import InputError, counted, suggestion
+from wordfuse.experiment.disk import check_space
 from wordfuse.experiment.job import Job
 from wordfuse.experiment.layout import STAGES, stage_script
 from wordfuse.experiment.needs import check_needs
 from wordfuse.experiment.options import RunOptions
 from wordfuse.experiment.output import remove_output
 from wordfuse.experiment.plan import RESULTS, plan_stages
-from wordfuse.experiment.plan_data import plan_origin, plan_prepare
+from wordfuse.experiment.plan_corpus import plan_origin, plan_prepare
 from wordfuse.experiment.request import Request, make_request
 from wordfuse.experiment.runner import Runner
+from wordfuse.experiment.slurm import SlurmRunner, wait_for_survivors
 from wordfuse.experiment.workdir import Workdir
 from wordfuse.experiment.worker import Order
 from wordfuse.textfiles import read_text
@@ -22,8 +25,10 @@ SHOWN_NOTES = 12
 
 
 def run(options: RunOptions) -> None:
-    if options.nj < 1:
+    if options.nj is not None and options.nj < 1:
         raise InputError(f"--nj {options.nj} is not possible: it must be 1 or more.")
+    if options.cmd == "slurm" and not options.dry_run and not shutil.which("sbatch"):
+        raise InputError("--cmd slurm needs sbatch, which is not on PATH. Run this on the cluster's login node.")
     workdir = Workdir(options.workdir)
     request = make_request(options, workdir)
     check_needs(request)
@@ -33,9 +38,18 @@ def run(options: RunOptions) -> None:
     for change in request.changes:
         print(f"changed since the last run: {change}")
     selection = [f"--systems={' '.join(options.systems)}"] if options.systems else []
-    lock = contextlib.nullcontext() if options.dry_run else workdir.locked()
-    with lock, Runner(workdir, options.nj, selection) as runner:
+    runner = Runner(workdir, options.at_once, selection)
+    if options.cmd == "slurm":
+        runner = SlurmRunner(workdir, options.at_once, selection, request.experiment.slurm)
+    with contextlib.nullcontext() if options.dry_run else _alone_in(workdir), runner:
         _Run(options, request, workdir, runner).go()
+
+
+@contextlib.contextmanager
+def _alone_in(workdir: Workdir) -> Iterator[None]:
+    with workdir.locked():
+        wait_for_survivors(workdir.path)
+        yield
 
 
 class _Run:
@@ -50,6 +64,8 @@ class _Run:
             return
         jobs = plan_stages(self.request, workdir, prepared)
         self._require([needed for job in jobs if job.stage in stages for needed in job.inputs], given=stages)
+        if not self.options.dry_run:
+            check_space(workdir, self._out_of_date(job for job in jobs if job.stage in stages), self.options.at_once)
         self._commit(outdated=any(workdir.stamp(job) and job.name != RESULTS for job in self._out_of_date(jobs)))
         for stage in stages:
             if stage > 1:
@@ -129,7 +145,7 @@ class _Run:
         print()
         if reported:
             print(read_text(work / RESULTS / "summary.txt"))
-            print(f"Report:   {work / RESULTS / 'RESULTS.md'}, with tables and figures beside it")
+            print(f"Report:   {work / RESULTS / 'report.html'}, with RESULTS.md, tables and figures beside it")
         places = {"Data": "data", "Features": "feats", "Models": "exp", "Export": "export", "Logs": "log"}
         for label, folder in places.items():
             if (work / folder).is_dir():
@@ -150,5 +166,5 @@ def _repeat_job(name: str, request: Request, workdir: Workdir) -> None:
     for needed in by_name[name].inputs:
         if reason := workdir.why_redo(needed):
             raise InputError(f"stage {needed.stage} must run first: {needed.name} is needed ({reason}).")
-    with workdir.locked(), contextlib.chdir(workdir.path):
+    with _alone_in(workdir), contextlib.chdir(workdir.path):
         Order.of(by_name[name]).carry_out()

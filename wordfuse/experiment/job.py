@@ -31,10 +31,18 @@ class Job:
     # alone they need only its "method", and of stage 1 "nothing": a changed recording then redoes only
     # the splits that hold it.
     passes_on: Literal["everything", "method", "nothing"] = "everything"
+    parts: Mapping[str, "Job"] = field(default_factory=dict)  # its shards, if it only joins their tables
+    size: int = 0  # about how many bytes of audio or features it writes
+    online: bool = False  # it downloads, so it runs where the run does
 
     @property
     def folder(self) -> Path:
         return Path(self.name)
+
+    @property
+    def with_parts(self) -> tuple["Job", ...]:
+        """What a job needs if it opens the files that this one's tables point to."""
+        return self, *self.parts.values()
 
     @cached_property
     def key(self) -> dict[str, str]:

@@ -13,7 +13,7 @@ from wordfuse.experiment.automatic import systems_for
 from wordfuse.experiment.conditions import find_noise, learning_conditions, test_conditions
 from wordfuse.experiment.request import Request
 from wordfuse.experiment.settings import AUTO, Experiment, FusedSystem, HmmSystem, NetworkSystem
-from wordfuse.experiment.systems import is_neural, models_of, rejection_methods
+from wordfuse.experiment.systems import is_neural, models_of, rejection_methods, rule_of
 from wordfuse.features.settings import VISUAL
 
 
@@ -21,7 +21,7 @@ def learned_noises(experiment: Experiment, name: str) -> list[str]:
     """The recordings of noise that a system, or any part of it, learns from."""
     noises: set[str] = set()
     for system in models_of(experiment, [name]).values():
-        if isinstance(system, FusedSystem) and learns(system.rule):
+        if isinstance(system, FusedSystem) and learns(rule_of(system)):
             noises |= {condition.noise for condition in learning_conditions(experiment.noise, system.learns_in)}
         elif isinstance(system, NetworkSystem) and system.features not in VISUAL and system.augment.noisy:
             noises |= set(experiment.noise.train)

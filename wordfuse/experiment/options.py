@@ -9,13 +9,16 @@ from wordfuse.commandline import Parser
 from wordfuse.errors import InputError
 from wordfuse.experiment.layout import STAGES
 
+SLURM_TASKS = 100
+
 
 @dataclass(frozen=True)
 class RunOptions:
     recipe: Path | None  # None for the one that the work directory remembers
     workdir: Path
     stages: Sequence[int]
-    nj: int
+    nj: int | None
+    cmd: str = "run"
     config: str | None = None
     corpus: str | None = None
     noise_dir: str | None = None
@@ -26,6 +29,10 @@ class RunOptions:
     only_folds: Sequence[str] = field(default_factory=list)
     dry_run: bool = False
     job: str | None = None
+
+    @property
+    def at_once(self) -> int:
+        return self.nj or (SLURM_TASKS if self.cmd == "slurm" else cores())
 
 
 def cores() -> int:
@@ -39,7 +46,8 @@ def listed(text: str) -> list[str]:
 def add_selection(parser: Parser) -> None:
     """The options that `run.sh` shares with each stage's own script."""
     add = parser.add_argument
-    add("--nj", type=int, default=cores(), metavar="N", help="jobs at once (default: the cores at hand)")
+    add("--nj", type=int, metavar="N", help=f"jobs at once (default: the cores at hand; {SLURM_TASKS} on Slurm)")
+    add("--cmd", choices=["run", "slurm"], default="run", help="where jobs run (default: run, on this machine)")
     add("--systems", type=listed, default=[], metavar='"audio av"', help="build only these, and what they need")
     add("--only-folds", type=listed, default=[], metavar='"1 all"', help="build only these folds")
 
@@ -55,7 +63,6 @@ def parse_run_options(recipe: Path, arguments: Sequence[str]) -> RunOptions:
     add("--stop-stage", type=int, default=max(STAGES), metavar="N", help="end with this stage")
     add("--skip-stages", type=listed, default=[], metavar='"2 5"', help="leave these stages out")
     add_selection(parser)
-    add("--cmd", choices=["run"], help="where jobs run: on this machine")
     add("--config", metavar="FILE", help="a YAML file laid over conf/experiment.yaml (remembered)")
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="change one setting (remembered)")
     add("--unset", action="append", default=[], metavar="KEY", help="forget a remembered --set")
@@ -79,6 +86,7 @@ def parse_run_options(recipe: Path, arguments: Sequence[str]) -> RunOptions:
         workdir,
         stages,
         given.nj,
+        given.cmd,
         *folders,
         given.set,
         given.unset,

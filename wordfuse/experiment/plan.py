@@ -3,21 +3,33 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from wordfuse.corpus.settings import BEAM
 from wordfuse.corpus.splits import Split
 from wordfuse.decisions.fusion import rule_named
 from wordfuse.digests import digest, file_digest
 from wordfuse.errors import InputError, suggestion
 from wordfuse.experiment.automatic import systems_for
-from wordfuse.experiment.conditions import SILENCE, Condition, Speechless, noise_alone, test_conditions
+from wordfuse.experiment.conditions import CLEAN, SILENCE, Condition, Speechless, noise_alone, test_conditions
+from wordfuse.experiment.config import flatten
 from wordfuse.experiment.job import Job
+from wordfuse.experiment.layout import PACKAGE
 from wordfuse.experiment.needs import learned_noises
 from wordfuse.experiment.plan_data import DataPlan
 from wordfuse.experiment.plan_models import ModelPlan
-from wordfuse.experiment.request import Request
-from wordfuse.experiment.settings import AUTO, FusedSystem, HmmSystem
-from wordfuse.experiment.systems import Channel, best_of, is_discrete, models_of, rejection_methods, with_streams
+from wordfuse.experiment.request import Request, shown
+from wordfuse.experiment.settings import AUTO, FusedSystem, HmmSystem, NetworkSystem
+from wordfuse.experiment.systems import (
+    Channel,
+    best_of,
+    is_discrete,
+    is_self_contained,
+    models_of,
+    rejection_methods,
+    rule_of,
+    with_streams,
+)
 from wordfuse.experiment.workdir import Workdir
-from wordfuse.features.settings import VISUAL
+from wordfuse.features.settings import VISUAL, hears_noise, is_own
 
 RESULTS = "results"
 
@@ -74,13 +86,13 @@ class _Plan:
 
     def _check_streams(self) -> None:
         for name, system in self.systems.items():
-            if isinstance(system, Channel) and system.microphone not in self.data.microphones:
+            if isinstance(system, Channel) and system.microphone not in self.data.listeners:
                 count = len(self.data.microphones)
                 remedy = "" if count else " Place the recordings in a room with: --set room.simulate=true"
                 raise InputError(f"{name} needs several microphones, and this corpus has {count or 1}.{remedy}")
             if isinstance(system, FusedSystem):
                 count = len(self.models.streams(system))
-                if count != (wanted := getattr(rule_named(system.rule), "STREAMS", count)):
+                if count != (wanted := getattr(rule_named(rule_of(system)), "STREAMS", count)):
                     raise InputError(f"system.{name}: the rule {system.rule} takes {wanted} streams, not {count}.")
 
     def _choose(self, folds: Sequence[str]) -> list[Split]:
@@ -90,12 +102,17 @@ class _Plan:
                 raise InputError(f"--only-folds: this corpus has no fold {fold}. {suggestion(fold, by_fold, cutoff=1)}")
         return [split for fold, split in by_fold.items() if not folds or fold in folds]
 
-    def _export(self) -> list[Job]:
-        """The best system that has a confidence, unless it needs features that were made elsewhere."""
+    def _to_export(self) -> str:
+        """The best system that has a confidence, and needs neither features nor code from elsewhere; if any."""
         confident = [name for name, methods in self.methods.items() if "confidence" in methods]
-        if not confident or any(utterance.features for utterance in self.data.utterances):
+        possible = [name for name in confident if is_self_contained(self.experiment, name)]
+        supplied = any(utterance.features for utterance in self.data.utterances)
+        return best_of(self.experiment, possible) if possible and not supplied else ""
+
+    def _export(self) -> list[Job]:
+        if not (name := self._to_export()):
             return []
-        system = self.systems[name := best_of(self.experiment, confident)]
+        system = self.systems[name]
         parts = self.models.streams(system) if isinstance(system, FusedSystem) else [name]
         streams = [
             (own.model, own.microphone)
@@ -110,6 +127,7 @@ class _Plan:
             "system": name,
             "data": self.data.prepared.folder,
             "streams": streams,
+            "microphones": max(len(self.data.microphones) if own == BEAM else own for _, own in streams) or 1,
             "models": {model: job.folder for model, job in models.items()},
             "fusion": fusion[0].folder if fusion else None,
             "rejector": rejector.folder,
@@ -146,7 +164,11 @@ class _Plan:
             *pictured,
             *filter(None, [self.data.room]),
         )
-        inputs += (*discrete, *(job for *_, job in verdicts))
+        audio = {c.name: self.data.audio(c) for c in conditions if self._is_heard(c)}
+        kinds = (s.features for s in systems.values() if isinstance(s, HmmSystem | NetworkSystem))
+        mouths = next((self.data.features(kind, CLEAN) for kind in kinds if kind in VISUAL), ())
+        inputs += (*discrete, *(job for *_, job in verdicts), *mouths)
+        inputs += tuple(part for job, _ in audio.values() for part in job.with_parts)
         arguments = {
             "title": Path(self.request.memory.recipe).name,
             "data": self.data.prepared.folder,
@@ -163,6 +185,15 @@ class _Plan:
             "room": self.data.room.folder if self.data.room else None,
             "lip_model": pictured[0].folder if pictured else None,
             "pictures": pictured[1].folder if pictured else None,
+            "deaf": [
+                n
+                for n, s in systems.items()
+                if isinstance(s, HmmSystem) and is_own(s.features) and not hears_noise(s.features)
+            ],
+            "exported": self._to_export(),
+            "audio": {name: folder for name, (_, folder) in audio.items()},
+            "mouths": mouths[0].folder if mouths else None,
+            "settings": self._settings(),
         }
         behind = [(job.stage, job.folder) for job in _with_inputs([*inputs, *others])]
         stamp = self.workdir.stamp(self.data.prepared)
@@ -173,4 +204,28 @@ class _Plan:
                 stamp.notes if stamp else [],
             ]
         )
-        return Job(10, RESULTS, "report", arguments, inputs, {"jobs": behind}, utterances=read)
+        return Job(
+            10,
+            RESULTS,
+            "report",
+            arguments,
+            inputs,
+            {"jobs": behind},
+            file_digest(PACKAGE / "evaluation" / "report.html.j2"),
+            read,
+        )
+
+    def _is_heard(self, condition: Condition) -> bool:
+        """Whether the run makes that condition's audio anyway."""
+        models = models_of(self.experiment, self.asked).values()
+        listens = any(not isinstance(system, FusedSystem) and hears_noise(system.features) for system in models)
+        return self.data.has_waveforms and (listens or (condition == CLEAN and not self.data.room))
+
+    def _settings(self) -> dict[str, str]:
+        """Those that the results rest on."""
+        models = models_of(self.experiment, self.asked)
+        used = {*models, *(system.aligner for system in models.values() if isinstance(system, NetworkSystem))}
+        values = self.experiment.model_dump(mode="json", exclude={"jobs", "slurm", "export", "systems"})
+        values["system"] = {name: own for name, own in values["system"].items() if name in used}
+        given = {**self.request.folders, "systems": list(self.asked), **flatten(values)}
+        return {key: shown(value) for key, value in given.items()}

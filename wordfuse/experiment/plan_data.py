@@ -1,85 +1,32 @@
-"""What stages 1 to 4 ask for: data dirs and features, which serve every split."""
+"""What stages 2 to 4 ask for: data dirs and features, which serve every split."""
 
-import os
-import zlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
+from wordfuse.corpus.archive import split_location
 from wordfuse.corpus.datadir import read_data_dir
 from wordfuse.corpus.files import find_files
-from wordfuse.corpus.layouts import is_list, listed_files
+from wordfuse.corpus.layouts import located_features
+from wordfuse.corpus.settings import BEAM, Microphone
+from wordfuse.corpus.shards import shards
 from wordfuse.corpus.utterance import Utterance
-from wordfuse.digests import digest, file_digest
+from wordfuse.digests import digest, file_digest, listing_digest
 from wordfuse.errors import InputError
 from wordfuse.experiment.conditions import CLEAN, Condition, Speechless, find_noise
 from wordfuse.experiment.job import Job
 from wordfuse.experiment.request import Request
-from wordfuse.experiment.settings import AUTO
+from wordfuse.experiment.sharding import joined, part_of
 from wordfuse.experiment.sources import module_file
-from wordfuse.features.settings import VISUAL, Kind
-from wordfuse.simulate.settings import SIMULATED_MICROPHONES, SYNTHETIC
+from wordfuse.features.settings import CONDITION, VISUAL, is_own
+from wordfuse.simulate.settings import SIMULATED_MICROPHONES, SYNTHETIC, TAIL_SECONDS
 from wordfuse.textfiles import read_keyed, read_text
 
 VIDEOS_PER_JOB = 100
-
-
-def plan_origin(request: Request) -> Job | None:
-    """The job that brings the corpus into the work directory, unless --corpus names a folder."""
-    corpus, name, url = request.corpus, request.experiment.corpus.importer, request.experiment.corpus.url
-    if corpus is None and url:
-        return Job(1, f"downloads/{name}", "fetch_corpus", {"url": url}, sources=None, editable=True)
-    if corpus is None:
-        importer = request.importer
-        return Job(1, f"corpus/{name}", "generate_corpus", unstamped={"importer": importer}, sources=(importer,))
-    if corpus.is_file() and not is_list(corpus):
-        contents, archive = _listing(corpus.parent, [corpus]), {"archive": corpus}
-        return Job(
-            1, f"corpus/{name}", "unpack_corpus", unstamped=archive, contents=contents, sources=None, editable=True
-        )
-    return None
-
-
-def plan_prepare(request: Request, workdir: Path, origin: Job | None) -> Job:
-    """The job that makes `data/clean`. Its key holds once `origin` has run."""
-    experiment, folder = request.experiment, origin.folder if origin else request.corpus
-    assert folder is not None
-    own_files = [file_digest(path) if path else "" for path in (experiment.corrections, experiment.folds.file)]
-    corpus = workdir / folder
-    files = [*(find_files(corpus) if corpus.is_dir() else [corpus]), *listed_files(corpus)]
-    return Job(
-        1,
-        "data/clean",
-        "prepare",
-        {
-            "corpus": folder,
-            "speaker_pattern": experiment.speaker_pattern,
-            "find_framing": experiment.lips.framing == AUTO,
-            "settings": experiment.corpus.model_copy(update={"lexicon": "", "url": ""}),
-            "folds": experiment.folds.model_copy(update={"file": ""}),
-        },
-        (origin,) if origin else (),
-        unstamped={"importer": request.importer, "corrections": experiment.corrections, "folds": experiment.folds},
-        contents=digest([own_files, _listing(corpus, files)]),
-        sources=(request.importer, *[module_file("wordfuse.features.face")] * (experiment.lips.framing == AUTO)),
-        passes_on="nothing",
-    )
-
-
-def _listing(folder: Path, files: Iterable[Path]) -> str:
-    """Changes when a file is added, removed or written. Stage 1 then finds out which recordings really differ."""
-
-    def state(path: Path) -> tuple[int, int, int] | None:
-        try:
-            status = os.stat(path)
-        except OSError:
-            return None
-        # Copying with -p or unpacking an archive keeps the modification time, but not the change time.
-        return status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-    return digest([(str(path).removeprefix(str(folder)), state(path)) for path in files])
+FILE_BYTES = 2200  # that a file wastes in its last block, on average
+WHISPER_BYTES = 512  # a frame, for whisper-base
 
 
 class NoiseSource(NamedTuple):
@@ -101,15 +48,27 @@ class DataPlan:
         self.has_waveforms = any(utterance.audio for utterance in self.utterances)
         self.filmed = [utterance for utterance in self.utterances if utterance.video]
         self._all_audio = self.digest(self.utterances, "mfcc", labels=True)
+        self.shards = shards(self.utterances, self._experiment.jobs.shard)
+        self._shard_audio = {name: self.digest(own, "mfcc", labels=True) for name, own in self.shards.items()}
+        self._seconds = sum(utterance.duration or 0 for utterance in self.utterances)
         self.noise, self.lip_pictures = cache(self._noise), cache(self._lip_pictures)
-        for method in "_mixed", "_mixed_in_room", "_audio_features", "_pooled", "_lip_images":
+        for method in (
+            "_mixed",
+            "_mixed_in_room",
+            "_audio_features",
+            "_pooled",
+            "_lip_images",
+            "_own_features",
+            "_whisper",
+        ):
             setattr(self, method, cache(getattr(self, method)))
         flags = workdir / prepared.name / "utt2mics"
         recorded = len(next(iter(read_keyed(flags).values())).split()) if flags.is_file() else 0
         self.room, simulated = self._room(recorded)
         self.microphones = range(1, (recorded or simulated) + 1)  # empty for ordinary recordings
+        self.listeners: list[Microphone] = [*self.microphones, BEAM] if self.microphones else []
 
-    def digest(self, utterances: Sequence[Utterance], kind: Kind | None = None, labels: bool = False) -> str:
+    def digest(self, utterances: Sequence[Utterance], kind: str | None = None, labels: bool = False) -> str:
         """Of these utterances' ids, their recordings behind a kind of feature, and their words and speakers."""
         columns: list[object] = [[utterance.id for utterance in utterances]]
         if kind:
@@ -118,7 +77,9 @@ class DataPlan:
             columns.append([(utterance.word, utterance.speaker) for utterance in utterances])
         return digest(columns)
 
-    def check_stream(self, name: str, kind: Kind) -> None:
+    def check_stream(self, name: str, kind: str) -> None:
+        if is_own(kind):
+            return
         if kind in VISUAL and not self.filmed:
             raise InputError(f"the system {name} needs video, and this corpus has none. Leave it out of `systems`.")
         if kind not in VISUAL and not any(utterance.audio or utterance.features for utterance in self.utterances):
@@ -132,30 +93,36 @@ class DataPlan:
         if name in SYNTHETIC:
             return NoiseSource(None, "", ())
         url = f"{self._experiment.noise.url.rstrip('/')}/{name}.mat"
-        job = Job(2, f"downloads/noisex92/{name}", "fetch_noise", {"url": url, "name": name}, sources=None)
+        job = Job(2, f"downloads/noisex92/{name}", "fetch_noise", {"url": url, "name": name}, sources=None, online=True)
         return NoiseSource(job.folder / f"{name}.mat", "", (job,))
 
-    def features(self, kind: Kind, condition: Condition | Speechless, microphone: int = 1) -> tuple[Job, ...]:
+    def features(self, kind: str, condition: Condition | Speechless, microphone: Microphone = 1) -> tuple[Job, ...]:
         """The job whose folder has the `feats.scp`, and then any whose archives that points into."""
-        if kind in VISUAL and isinstance(condition, Speechless):  # a data dir without features: there is no picture
+        if isinstance(condition, Speechless) and (is_own(kind) or kind in VISUAL):  # a data dir without features
             return (self._mixed(condition, min(len(self.microphones), 1))[0],)
+        if is_own(kind):
+            return (self._own_features(kind, cast(Condition, condition)),)
         if kind in VISUAL:
             return self._lip_images(kind)
         if not self.has_waveforms:
             return (self.prepared,)
-        return (self._audio_features(kind, condition, microphone if self.microphones else 0),)
+        return self._audio_features(kind, condition, microphone if self.microphones else 0).with_parts
 
-    def training_features(self, kind: Kind, condition: Condition) -> tuple[Job, ...]:
+    def audio(self, condition: Condition) -> tuple[Job, Path]:
+        """The job that makes a condition's sound, and its data dir; the first microphone's, if there are several."""
+        return self._mixed(condition, min(len(self.microphones), 1))
+
+    def training_features(self, kind: str, condition: Condition) -> tuple[Job, ...]:
         """Of all microphones together."""
         return self._pooled(kind, condition) if self.copies(kind) > 1 else self.features(kind, condition)
 
-    def training_ids(self, kind: Kind, utterances: Sequence[Utterance]) -> list[str]:
+    def training_ids(self, kind: str, utterances: Sequence[Utterance]) -> list[str]:
         endings = [f"-mic{k}" for k in self.microphones] if self.copies(kind) > 1 else [""]
         return [utterance.id + ending for utterance in utterances for ending in endings]
 
-    def copies(self, kind: Kind) -> int:
+    def copies(self, kind: str) -> int:
         """Of each utterance, in the training features."""
-        return 1 if kind in VISUAL else max(len(self.microphones), 1)
+        return 1 if kind in VISUAL or is_own(kind) else max(len(self.microphones), 1)
 
     def _room(self, recorded: int) -> tuple[Job | None, int]:
         """The job that makes the room, if there is one, and its number of microphones."""
@@ -168,7 +135,7 @@ class DataPlan:
             raise InputError("only waveforms can be placed in a room, and this corpus has none.")
         simulated = None if folder else settings.model_copy(update={"sensor_db": 0})
         arguments = {"settings": simulated, "rate": self._experiment.corpus.rate}
-        contents = _listing(folder, find_files(folder)) if folder else ""
+        contents = listing_digest(folder, find_files(folder)) if folder else ""
         job = Job(2, "data/room", "make_room", arguments, unstamped={"rir_dir": folder}, contents=contents)
         if not folder:
             return job, SIMULATED_MICROPHONES
@@ -176,14 +143,20 @@ class DataPlan:
 
         return job, len(next(iter(find_responses(folder).values())))
 
-    def _mixed(self, condition: Condition | Speechless, microphone: int) -> tuple[Job, Path]:
-        """The job that makes a data dir, and that folder. `microphone` is 0 where there is only one."""
+    def _mixed(self, condition: Condition | Speechless, microphone: Microphone) -> tuple[Job, Path]:
+        """The job that makes a data dir, and that folder."""
+        if microphone == BEAM:
+            jobs, folders = zip(*(self._mixed(condition, own) for own in self.microphones), strict=True)
+            folder, inputs = Path("data", condition.name, BEAM), tuple(dict.fromkeys(jobs))
+            job = Job(2, str(folder), "beamform", {"microphones": folders}, inputs, size=self._audio_bytes())
+            return (job if isinstance(condition, Speechless) else self._per_utterance(job)), folder
         folder = Path("data", condition.name, f"mic{microphone}" if microphone else "")
         if isinstance(condition, Speechless):
             return self._speechless(condition, folder, microphone), folder
         if self.room and condition == CLEAN:
             arguments = {"data": self.prepared.folder, "room": self.room.folder, "microphone": microphone}
-            return self._of_all_audio(2, folder, "place_in_room", arguments, (self.prepared, self.room)), folder
+            job = Job(2, str(folder), "place_in_room", arguments, (self.prepared, self.room), size=self._audio_bytes())
+            return self._per_utterance(job), folder
         if self.room:
             return self._mixed_in_room(condition), folder
         if condition == CLEAN:
@@ -217,42 +190,78 @@ class DataPlan:
         (path, contents, download), settings = self.noise(condition.noise), self._experiment.noise
         arguments = {"name": condition.noise, "snr": condition.snr, "stretch": condition.stretch}
         arguments |= {"rate": self._experiment.corpus.rate, "measure": settings.speech_power, "seed": settings.seed}
-        job = self._of_all_audio(2, folder, task, {**arguments, **own}, (*inputs, *download))
-        return replace(job, unstamped={"path": path}, contents=contents)
+        size = self._audio_bytes() * (len(self.microphones) if self.room else 1)
+        job = Job(2, str(folder), task, {**arguments, **own}, (*inputs, *download), {"path": path}, contents, size=size)
+        return self._per_utterance(job)
 
-    def _of_all_audio(
-        self, stage: int, folder: Path, task: str, arguments: Mapping[str, object], inputs: tuple[Job, ...]
-    ) -> Job:
-        """A job that treats each utterance alone."""
-        return Job(stage, str(folder), task, arguments, inputs, utterances=self._all_audio, passes_on="method")
+    def _audio_bytes(self) -> int:
+        """Of one copy of the corpus."""
+        seconds = self._seconds + TAIL_SECONDS * len(self.utterances) * bool(self.room)
+        return round(2 * self._experiment.corpus.rate * seconds + FILE_BYTES * len(self.utterances))
 
-    def _pooled(self, kind: Kind, condition: Condition) -> tuple[Job, ...]:
-        parts = tuple(self._audio_features(kind, condition, microphone) for microphone in self.microphones)
-        folder, arguments = Path("feats", kind, condition.name), {"microphones": [part.folder for part in parts]}
-        return self._of_all_audio(3, folder, "pool_microphones", arguments, parts), *parts
+    def _per_utterance(self, job: Job) -> Job:
+        """A job that treats each utterance alone, in shards if the corpus is large."""
+        job = replace(job, utterances=self._all_audio, passes_on="method")
+        if len(self.shards) == 1:
+            return job
+        parts = {
+            name: part_of(job, name, utterances=read, size=job.size // len(self.shards))
+            for name, read in self._shard_audio.items()
+        }
+        return joined(job, parts)
 
-    def _audio_features(self, kind: Kind, condition: Condition | Speechless, microphone: int) -> Job:
+    def _pooled(self, kind: str, condition: Condition) -> tuple[Job, ...]:
+        each = tuple(self._audio_features(kind, condition, microphone) for microphone in self.microphones)
+        folder, arguments = f"feats/{kind}/{condition.name}", {"microphones": [job.folder for job in each]}
+        pooled = Job(3, folder, "pool_microphones", arguments, each, utterances=self._all_audio, passes_on="method")
+        return pooled, *(part for job in each for part in job.with_parts)
+
+    def _audio_features(self, kind: str, condition: Condition | Speechless, microphone: Microphone) -> Job:
         (source, data), description = self._mixed(condition, microphone), self._experiment.description(kind)
         model = Path(description.whisper.model) if description.whisper else None
-        folder, arguments = Path("feats", kind, *data.parts[1:]), {"data": data, "description": description}
-        return replace(
-            self._of_all_audio(3, folder, "audio_features", arguments, (source,)),
-            contents=_listing(model, find_files(model)) if model and model.is_absolute() and model.is_dir() else "",
+        in_folder = model if model and model.is_absolute() and model.is_dir() else None
+        job = Job(
+            3,
+            str(Path("feats", kind, *data.parts[1:])),
+            "audio_features",
+            {"data": data, "description": description},
+            (source, self._whisper()) if model and not in_folder else (source,),
+            contents=listing_digest(in_folder, find_files(in_folder)) if in_folder else "",
             sources=(module_file(description.module),),
         )
+        if isinstance(condition, Speechless):
+            return job
+        values = description.mfcc.cepstra if description.mfcc else description.fbank and description.fbank.mel_bins
+        frames = 1000 * self._seconds / (description.frame_ms or 1)
+        return self._per_utterance(replace(job, size=round(frames * (4 * values if values else WHISPER_BYTES))))
 
-    def _lip_images(self, kind: Kind) -> tuple[Job, ...]:
-        # By hash and in powers of two, so that a new recording seldom moves the others to another job.
-        count = 1 << ((len(self.filmed) - 1) // VIDEOS_PER_JOB).bit_length()
-        shards: dict[int, list[Utterance]] = {}
-        for utterance in self.filmed:
-            shards.setdefault(1 + zlib.crc32(utterance.id.encode()) % count, []).append(utterance)
+    def _whisper(self) -> Job:
+        arguments = {"model": self._experiment.whisper.model}
+        return Job(3, "downloads/whisper", "fetch_whisper", arguments, sources=None, online=True)
+
+    def _own_features(self, pattern: str, condition: Condition) -> Job:
+        """The folder has the name of the first system that uses them. The user makes them from stage 2's audio."""
+        name = next(name for name, own in self._experiment.system.items() if getattr(own, "features", "") == pattern)
+        scp = Path(pattern.replace(CONDITION, condition.name))
+        archives = {split_location(place)[0] for place in located_features(scp).values()} if scp.is_file() else ()
+        return Job(
+            3,
+            f"feats/own_{name}/{condition.name}",
+            "import_features",
+            {"data": self.prepared.folder, "condition": condition.name},
+            (self.prepared, self.audio(condition)[0]),
+            {"scp": scp},
+            listing_digest(scp.parent, [scp, *map(Path, sorted(archives))]),
+            self.digest(self.utterances, labels=True),
+        )
+
+    def _lip_images(self, kind: str) -> tuple[Job, ...]:
         description = self._experiment.description(kind)
         arguments = {"data": self.prepared.folder, "description": description}
         parts = [
             Job(
                 4,
-                f"feats/{kind}/part{number}",
+                f"feats/{kind}/{name}",
                 "lip_images",
                 arguments,
                 (self.prepared,),
@@ -261,9 +270,9 @@ class DataPlan:
                 sources=(module_file(description.module),),
                 passes_on="method",
             )
-            for number, shard in sorted(shards.items())
+            for name, shard in shards(self.filmed, VIDEOS_PER_JOB).items()
         ]
-        joined = Job(
+        whole = Job(
             4,
             f"feats/{kind}/clean",
             "join_lips",
@@ -273,9 +282,9 @@ class DataPlan:
             utterances=self.digest(self.utterances, kind, labels=True),
             passes_on="method",
         )
-        return joined, *parts
+        return whole, *parts
 
-    def _lip_pictures(self, kind: Kind) -> Job:
+    def _lip_pictures(self, kind: str) -> Job:
         images = self.features(kind, CLEAN)
         arguments = {"data": self.prepared.folder, "features": images[0].folder}
         inputs = self.prepared, *images

@@ -7,7 +7,9 @@ from functools import cache
 from pathlib import Path
 
 from wordfuse.corpus.lexicon import read_lexicon
+from wordfuse.corpus.settings import Microphone
 from wordfuse.corpus.splits import Split, dev_splits, made_up_words, main_splits, oov_splits
+from wordfuse.corpus.utterance import Utterance
 from wordfuse.decisions.fusion import learns
 from wordfuse.digests import digest
 from wordfuse.errors import InputError
@@ -16,12 +18,14 @@ from wordfuse.experiment.job import Job
 from wordfuse.experiment.needs import learned_noises, rejection_noises
 from wordfuse.experiment.plan_data import DataPlan
 from wordfuse.experiment.settings import Experiment, FusedSystem, HmmSystem, NetworkSystem
+from wordfuse.experiment.sharding import joined, part_of
 from wordfuse.experiment.sources import module_file
-from wordfuse.experiment.systems import Channel, find_system, streams_of
-from wordfuse.features.settings import VISUAL
+from wordfuse.experiment.systems import Channel, find_system, own_files, rule_of, streams_of
+from wordfuse.features.settings import hears_noise
 from wordfuse.textfiles import token
 
 OOV_TRAINING = 0.5  # of a network's, where it is only there for fusions and thresholds to learn from
+MADE_UP = "made_up"
 
 
 class ModelPlan:
@@ -32,7 +36,7 @@ class ModelPlan:
         self.main_splits = main_splits(data.utterances)
         self._splits = {split.name: split for split in self.main_splits}
         self.model, self.scores, self.rejector = cache(self._model), cache(self._scores), cache(self._rejector)
-        self._lexicon = cache(self._read_lexicon)
+        self._lexicon, self._tests = cache(self._read_lexicon), cache(self._find_tests)
 
     def streams(self, system: FusedSystem) -> list[str]:
         return streams_of(system, len(self.data.microphones))
@@ -83,10 +87,12 @@ class ModelPlan:
         features, lexicon = self.data.training_features(kind, CLEAN), self._lexicon(by_phones)
         words = lexicon.keys() - self._splits[split].left_out if by_phones else {u.word for u in train}
         lexicon = {word: phones for word, phones in lexicon.items() if word in words}
-        arguments = {"data": features[0].folder, "transform": system.transform, "hmm": system.hmm, "lexicon": lexicon}
+        arguments = {"data": features[0].folder, "hmm": system.hmm, "lexicon": lexicon}
+        arguments["transform"] = system.transform.model_copy(update={"file": Path(system.transform.file).name})
         read = digest([self.data.digest(train, kind), [utterance.word for utterance in train]])
-        ids = {"ids": self.data.training_ids(kind, train)}
-        return Job(5, f"exp/{split}/{name}", "train_hmms", arguments, features, ids, utterances=read)
+        own = own_files(system)
+        unstamped = {"ids": self.data.training_ids(kind, train), "transform_file": own[0] if own else None}
+        return Job(5, f"exp/{split}/{name}", "train_hmms", arguments, features, unstamped, utterances=read, sources=own)
 
     def _network(self, split: str, name: str, system: NetworkSystem) -> Job:
         """It reads the utterances that its aligner read, so that job's key covers them."""
@@ -122,7 +128,7 @@ class ModelPlan:
         )
 
     def _fusion(self, split: str, name: str, system: FusedSystem) -> Job:
-        if not learns(system.rule):
+        if not learns(rule := rule_of(system)):
             turns = []
         elif system.learns_in == "train":  # networks are costly, so those that stage 9 needs serve here too
             turns = self._oov_turns(split, system.turns)
@@ -140,17 +146,17 @@ class ModelPlan:
             "fit_fusion",
             {
                 "tables": [[job.folder for job in own] for own in tables],
-                "rule": system.rule,
                 "settings": system.fusion,
             },
             tuple(job for own in tables for job in own),
-            unstamped={"text": text},
+            unstamped={"text": text, "rule": rule},
             utterances=digest(text),
-            sources=(module_file(f"wordfuse.decisions.{system.rule}"),),
+            sources=own_files(system) or (module_file(f"wordfuse.decisions.{rule}"),),
         )
 
     def _scores(self, split: str, name: str, condition: Condition | Speechless) -> Job:
-        system, microphone = find_system(self.experiment, name), 1
+        system = find_system(self.experiment, name)
+        microphone: Microphone = 1
         folder = f"exp/{split}/{name}/decode_{condition.name}"
         model = self.model(split, system.model if isinstance(system, Channel) else name)
         if isinstance(system, Channel):
@@ -159,15 +165,37 @@ class ModelPlan:
         if isinstance(system, FusedSystem):
             streams = [self.scores(split, stream, condition) for stream in self.streams(system)]
             arguments = {"model": model.folder, "streams": [job.folder for job in streams]}
-            return Job(8, folder, "fuse", arguments, (model, *streams))
-        if system.features in VISUAL and isinstance(condition, Condition) and condition != CLEAN:
-            return self.scores(split, name, CLEAN)  # noise does not reach the picture
-        own, features = self._splits[split], self.data.features(system.features, condition, microphone)
-        job = Job(7, folder, "decode", {"data": features[0].folder, "model": model.folder}, (model, *features))
+            return Job(8, folder, "fuse", arguments, (model, *streams), {"rule": rule_of(system)})
+        if not hears_noise(system.features) and isinstance(condition, Condition) and condition != CLEAN:
+            return self.scores(split, name, CLEAN)
+        features, own = self.data.features(system.features, condition, microphone), own_files(system)
+        arguments, transform = {"data": features[0].folder, "model": model.folder}, own[0] if own else None
+        job = Job(7, folder, "decode", arguments, (model, *features), {"transform": transform}, sources=own)
         if isinstance(condition, Speechless):
             return job
-        rows = {"ids": [u.id for u in own.test], "made_up": made_up_words(own) if ".oov" in split else {}}
-        return replace(job, unstamped=rows, utterances=digest([self.data.digest(own.test, system.features), rows]))
+        tests = self._tests(split, system.features, bool(features[0].parts))
+        parts = {}
+        for part, (rows, read) in tests.items():
+            whole = replace(job, unstamped={**job.unstamped, **rows}, utterances=read)
+            if not part:
+                return whole
+            # The halves of a made-up word may lie in any shards.
+            parts[part] = replace(whole, name=f"{folder}/{part}") if part == MADE_UP else part_of(whole, part)
+        return joined(job, parts)
+
+    def _find_tests(self, split: str, kind: str, sharded: bool) -> dict[str, tuple[Mapping[str, object], str]]:
+        """For each shard, or else under no name: the rows to decode, and a digest of what they rest on."""
+        own = self._splits[split]
+        made_up, tested = made_up_words(own) if ".oov" in split else {}, {utterance.id for utterance in own.test}
+
+        def rows(utterances: Sequence[Utterance], **what: object) -> tuple[Mapping[str, object], str]:
+            return what, digest([self.data.digest(utterances, kind), what])
+
+        if not sharded:
+            return {"": rows(own.test, ids=sorted(tested), made_up=made_up)}
+        parts = {name: [u for u in shard if u.id in tested] for name, shard in self.data.shards.items()}
+        found = {name: rows(part, ids=[utterance.id for utterance in part]) for name, part in parts.items() if part}
+        return found | ({MADE_UP: rows(own.test, ids=[], made_up=made_up)} if made_up else {})
 
     def _rejector(self, split: str, name: str, method: str) -> Job:
         settings = self.experiment.rejection

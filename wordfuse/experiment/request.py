@@ -26,6 +26,10 @@ class Request:
     folds: Sequence[str]  # "1", "2", "all"; none for every one
 
     @property
+    def folders(self) -> dict[str, str]:
+        return _folders(self.memory)
+
+    @property
     def corpus(self) -> Path | None:
         return Path(self.memory.corpus) if self.memory.corpus else None
 
@@ -120,14 +124,16 @@ def _systems(experiment: Experiment, asked: Sequence[str]) -> Sequence[str]:
     return asked or experiment.systems
 
 
+def shown(value: Any) -> str:
+    """A setting's value, as `--set` takes it."""
+    if isinstance(value, list):
+        value = " ".join(map(shown, value))
+    return f"{value:g}" if isinstance(value, float) else "(none)" if value in (None, "", {}) else str(value)
+
+
 def _changes(before: Memory, now: Memory) -> list[str]:
     def values(memory: Memory) -> dict[str, Any]:
         return {**_folders(memory), **memory.settings}
-
-    def shown(value: Any) -> str:
-        if isinstance(value, list):
-            value = " ".join(map(shown, value))
-        return f"{value:g}" if isinstance(value, float) else "(none)" if value in (None, "") else str(value)
 
     old, new = values(before), values(now)
     changed = [key for key in new if key in old and old[key] != new[key]] if before.settings else []

@@ -7,12 +7,12 @@ import multiprocessing
 import shlex
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from typing import Self
 
-from wordfuse.errors import InputError
+from wordfuse.errors import InputError, some
 from wordfuse.experiment.job import Job
 from wordfuse.experiment.layout import stage_script
 from wordfuse.experiment.workdir import Workdir
@@ -43,7 +43,7 @@ class Runner:
         waiting, unfinished = list(jobs), set(jobs)
         running: dict[Future[str | None], Job] = {}
         failures: dict[Job, str] = {}
-        progress = _Progress(len(jobs))
+        progress = Progress(len(jobs))
         while running or (waiting and not failures):
             while len(running) < self._workers and not failures:
                 if not (job := next((job for job in waiting if unfinished.isdisjoint(job.inputs)), None)):
@@ -60,17 +60,32 @@ class Runner:
                     self._workdir.was_run(job)
         progress.clear()
         if failures:
-            job = min(failures, key=jobs.index)
-            raise InputError(f"stage {job.stage}, {job.name}: {failures[job]}\nLog: {self._workdir.log(job)}")
+            raise self.failure(failures, jobs)
+
+    def command(self, job: Job) -> str:
+        """It repeats the job."""
+        script = [sys.executable, str(stage_script(job.stage)), "--workdir", str(self._workdir.path)]
+        return shlex.join([*script, *self._selection, "--job", job.name])
+
+    def failure(self, failures: Mapping[Job, str], jobs: Sequence[Job]) -> InputError:
+        first, *others = (job for job in jobs if job in failures)
+        also = f"\nAlso failed: {some([job.name for job in others])}" if others else ""
+        return InputError(
+            f"stage {first.stage}, {first.name}: {failures[first]}\nLog: {self._workdir.log(first)}{also}"
+        )
+
+    def close_log(self, job: Job, cause: str, code: int) -> None:
+        """For a job whose process could not."""
+        self._workdir.log(job).parent.mkdir(parents=True, exist_ok=True)
+        with self._workdir.log(job).open("a", encoding="utf-8") as log:
+            log.write(f"{cause}\n# exit code {code}\n")
 
     def _submit(self, job: Job) -> Future[str | None]:
         if not self._pool:
             context = multiprocessing.get_context("spawn")
             self._pool = ProcessPoolExecutor(self._workers, context, start_worker, (self._workdir.path,))
-        command = [sys.executable, str(stage_script(job.stage)), "--workdir", str(self._workdir.path)]
-        command += [*self._selection, "--job", job.name]
         try:
-            return self._pool.submit(run_logged, Order.of(job), self._workdir.log(job), shlex.join(command))
+            return self._pool.submit(run_logged, Order.of(job), self._workdir.log(job), self.command(job))
         except BrokenProcessPool as error:
             raise InputError(f"stage {job.stage}, {job.name}: {KILLED}") from error
 
@@ -78,13 +93,11 @@ class Runner:
         try:
             return future.result()
         except BrokenProcessPool:
-            self._workdir.log(job).parent.mkdir(parents=True, exist_ok=True)
-            with self._workdir.log(job).open("a", encoding="utf-8") as log:
-                log.write(f"{KILLED}\n# exit code 137\n")
+            self.close_log(job, KILLED, 137)
             return KILLED
 
 
-class _Progress:
+class Progress:
     def __init__(self, total: int) -> None:
         self._total, self._shown = total, time.monotonic()
 

@@ -1,8 +1,9 @@
 """An experiment's YAML file, as typed settings."""
 
-from typing import Any, Literal
+import shlex
+from typing import Annotated, Any, Literal, get_args
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
 from wordfuse.corpus.settings import CorpusSettings, FoldSettings
 from wordfuse.decisions.settings import RULES, FusionSettings, RejectionSettings
@@ -17,6 +18,7 @@ from wordfuse.features.settings import (
     MfccSettings,
     TransformSettings,
     WhisperSettings,
+    is_own,
 )
 from wordfuse.models.settings import HmmSettings, NetworkSettings
 from wordfuse.recognizer.settings import ExportSettings
@@ -32,9 +34,16 @@ CHANNEL_MODELS = {"": "phones", "robust": "audio_robust"}
 class HmmSystem(Settings):
     """One stream, with Gaussian or discrete emissions."""
 
-    features: Kind
+    features: str
     transform: TransformSettings = TransformSettings()
     hmm: HmmSettings = HmmSettings()
+
+    @field_validator("features")
+    @classmethod
+    def _is_known(cls, features: str) -> str:
+        if features not in get_args(Kind) and not is_own(features):
+            raise ValueError(f"it is neither a kind of feature nor a .scp file. {suggestion(features, get_args(Kind))}")
+        return features
 
 
 class NetworkSystem(Settings):
@@ -58,8 +67,8 @@ class FusedSystem(Settings):
     @field_validator("rule")
     @classmethod
     def _is_known(cls, rule: str) -> str:
-        if rule not in RULES:
-            raise ValueError(f"there is no such rule. {suggestion(rule, RULES)}")
+        if rule not in RULES and not rule.endswith(".py"):
+            raise ValueError(f"it is neither a rule nor a .py file. {suggestion(rule, RULES)}")
         return rule
 
 
@@ -97,13 +106,36 @@ BUILT_IN: dict[str, tuple[type[System], dict[str, Any]]] = {
     "audio_robust": (NetworkSystem, {"features": "fbank", "aligner": "audio"}),
     "lips_robust": (NetworkSystem, {"features": "mouth", "aligner": "lips", "network": _LIP_NETWORK}),
     "av_robust": (FusedSystem, {"streams": "audio_robust lips_robust", **_CALIBRATED}),
-    "mics_robust": (FusedSystem, {"streams": "mic*_robust", **_CALIBRATED, "fusion": {"tied": True}}),
+    "mics_robust": (FusedSystem, {"streams": "beam_robust mic*_robust", **_CALIBRATED, "fusion": {"tied_from": 2}}),
     "whisper": (NetworkSystem, {"features": "whisper", "aligner": "audio", **_WHISPER}),
     "audio_pretrained": (FusedSystem, {"streams": "audio_robust whisper", "rule": "product"}),
 }
 
 # These name files, relative to the YAML file that sets them.
 PATH_SETTINGS = ("corpus.lexicon", "corrections", "folds.file", "export.background")
+OWN_FILES = r"system\.[^.]+\.(features|rule|transform\.file)"  # ... and so do these, where they end in .scp or .py
+
+
+def _splits_as_a_shell_does(options: str) -> str:
+    shlex.split(options)
+    return options
+
+
+Options = Annotated[
+    str,
+    BeforeValidator(lambda v: " ".join(map(str, v)) if isinstance(v, list) else v),
+    AfterValidator(_splits_as_a_shell_does),
+]
+
+
+class JobSettings(Settings):
+    shard: int = Field(default=4096, ge=1)
+
+
+class SlurmSettings(Settings):
+    options: Options = ""
+    stage_options: dict[Annotated[int, Field(ge=1, le=11)], Options] = Field(default_factory=dict)
+    setup: Annotated[tuple[str, ...], BeforeValidator(lambda v: v.splitlines() if isinstance(v, str) else v)] = ()
 
 
 class Experiment(Settings):
@@ -119,10 +151,12 @@ class Experiment(Settings):
     lips: LipSettings = LipSettings()
     rejection: RejectionSettings = RejectionSettings()
     export: ExportSettings = ExportSettings()
+    jobs: JobSettings = JobSettings()
+    slurm: SlurmSettings = SlurmSettings()
     systems: Several[Name] = ("audio", "audio_robust")
     system: dict[Name, System] = Field(default_factory=dict)
 
-    def description(self, kind: Kind) -> Description:
+    def description(self, kind: Any) -> Description:
         if kind in VISUAL:
             return Description(kind=kind, lips=self.lips)
         return Description(kind=kind, rate=self.corpus.rate, **{kind: getattr(self, kind)})

@@ -36,8 +36,10 @@ _cached_digest = cache(file_digest)
 
 @cache
 def _imported_files(path: Path) -> list[Path]:
-    files = (module_file(module) for module in _imported_modules(path) if module.startswith("wordfuse."))
-    return [file for file in files if file.is_file() and file.name not in _NOT_FOLLOWED]
+    modules = list(_imported_modules(path))
+    ours = (module_file(module) for module in modules if module.startswith("wordfuse."))
+    beside = () if path.is_relative_to(PACKAGE) else (path.parent / f"{module}.py" for module in modules)
+    return [file for file in (*(file for file in ours if file.name not in _NOT_FOLLOWED), *beside) if file.is_file()]
 
 
 def _imported_modules(path: Path) -> Iterator[str]:

@@ -20,7 +20,7 @@ from wordfuse.experiment.needs import learned_noises
 from wordfuse.experiment.output import Stamp, writing
 from wordfuse.experiment.settings import Experiment, HmmSystem, NetworkSystem
 from wordfuse.features.description import Description, read_description
-from wordfuse.features.settings import VISUAL
+from wordfuse.features.settings import VISUAL, is_own
 from wordfuse.simulate.settings import SYNTHETIC
 
 S = TypeVar("S", HmmSystem, NetworkSystem)
@@ -70,13 +70,23 @@ def make_features(data: Path, out: Path, wanted: Description) -> None:
 
 def train_hmms(data: Path, out: Path, name: str | None, experiment: Experiment) -> None:
     system = _system(experiment, name or ("lips" if read_description(data).kind in VISUAL else "audio"), HmmSystem)
+    if is_own(system.features):
+        raise InputError(f"only a recipe reads {system.features}. Put it into {data} as its feats.scp.")
     words, lexicon = {utterance.word for utterance in read_data_dir(data)} - {""}, experiment.corpus.lexicon
     if system.hmm.units != "words" and not lexicon:
         raise InputError("phone models need a lexicon: --set corpus.lexicon=FILE")
     phones = read_lexicon(Path(lexicon), words, everything=system.hmm.units != "words") if lexicon else {}
     _check_target("train_hmms", out, data)
     with _features(data, experiment.description(system.features)) as features:
-        _run("train_hmms", out, data=features, transform=system.transform, hmm=system.hmm, lexicon=phones)
+        _run(
+            "train_hmms",
+            out,
+            data=features,
+            transform=system.transform,
+            hmm=system.hmm,
+            lexicon=phones,
+            transform_file=Path(system.transform.file) if system.transform.file else None,
+        )
 
 
 def train_network(
@@ -93,12 +103,12 @@ def train_network(
         _run("train_network", out, data=features, aligner=aligner, **arguments)
 
 
-def decode(data: Path, model: Path, out: Path) -> None:
+def decode(data: Path, model: Path, out: Path, transform: Path | None = None) -> None:
     from wordfuse.models.model import Model  # slow to import, and --help does without it
 
     _check_target("decode", out, data, model)
     with _features(data, Model.load(model).features, fixed=True) as features:
-        _run("decode", out, data=features, model=model)
+        _run("decode", out, data=features, model=model, transform=transform)
 
 
 def _system(experiment: Experiment, name: str, kind: type[S]) -> S:

@@ -35,4 +35,6 @@ class Step:
             return
         given = self._in_workdir.parse_args()
         selection = {"systems": given.systems, "only_folds": given.only_folds, "job": given.job}
-        run_command(lambda: run(RunOptions(None, given.workdir.resolve(), [self.stage], given.nj, **selection)))
+        run_command(
+            lambda: run(RunOptions(None, given.workdir.resolve(), [self.stage], given.nj, given.cmd, **selection))
+        )

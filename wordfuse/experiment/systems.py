@@ -1,9 +1,11 @@
-"""Systems by name, with those that follow from the microphones: `mic2`, `mic2_robust`, `mic2_<system>`."""
+"""Systems by name, with those that follow from the microphones: `mic2`, `mic2_robust`, `beam_<system>`."""
 
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
+from wordfuse.corpus.settings import BEAM, Microphone
 from wordfuse.decisions.settings import BEST, PAPER_METHODS, RULES
 from wordfuse.experiment.settings import (
     CHANNEL_MODELS,
@@ -14,31 +16,36 @@ from wordfuse.experiment.settings import (
     NetworkSystem,
     System,
 )
-from wordfuse.features.settings import VISUAL
+from wordfuse.features.settings import VISUAL, is_own
 
 
 @dataclass(frozen=True)
 class Channel:
-    """A model that was trained on all microphones, listening to one."""
+    """A model that was trained on all microphones, listening to one, or to the beam that they form."""
 
     model: str
-    microphone: int
+    microphone: Microphone
 
 
 def find_system(experiment: Experiment, name: str) -> System | Channel | None:
     if name in experiment.system:
         return experiment.system[name]
-    if match := re.fullmatch(r"mic([1-9][0-9]{0,3})(?:_(.+))?", name):
+    if match := re.fullmatch(rf"(?:mic([1-9][0-9]{{0,3}})|{BEAM})(?:_(.+))?", name):
         model = CHANNEL_MODELS.get(match[2] or "", match[2])
         system = experiment.system.get(model)
-        if system and not isinstance(system, FusedSystem) and system.features not in VISUAL:
-            return Channel(model, int(match[1]))
+        if (
+            system
+            and not isinstance(system, FusedSystem)
+            and system.features not in VISUAL
+            and not is_own(system.features)
+        ):
+            return Channel(model, int(match[1]) if match[1] else BEAM)
     return None
 
 
 def known_names(experiment: Experiment) -> list[str]:
     """For suggestions."""
-    return [*experiment.system, "mic1", "mic1_robust"]
+    return [*experiment.system, "mic1", "mic1_robust", BEAM, f"{BEAM}_robust"]
 
 
 def streams_of(system: FusedSystem, microphones: int) -> list[str]:
@@ -66,18 +73,45 @@ def models_of(experiment: Experiment, names: Iterable[str]) -> dict[str, System]
     return {name: experiment.system[name] for name in models}
 
 
+def rule_of(system: FusedSystem) -> str | Path:
+    return system.rule if system.rule in RULES else Path(system.rule)
+
+
+def own_files(system: System) -> tuple[Path, ...]:
+    """The user's Python file that it runs, if any."""
+    if isinstance(system, FusedSystem):
+        return () if system.rule in RULES else (Path(system.rule),)
+    return (Path(system.transform.file),) if isinstance(system, HmmSystem) and system.transform.file else ()
+
+
+def is_self_contained(experiment: Experiment, name: str) -> bool:
+    """Whether it needs neither code nor features of the user's, and so can be exported."""
+    parts = models_of(experiment, [name]).values()
+    return not any(own_files(part) or (isinstance(part, HmmSystem) and is_own(part.features)) for part in parts)
+
+
 def is_neural(experiment: Experiment, name: str) -> bool:
     return any(isinstance(system, NetworkSystem) for system in models_of(experiment, [name]).values())
 
 
 def best_of(experiment: Experiment, names: Sequence[str]) -> str:
-    """Going by what they are: sound before lips alone, then networks before Gaussians, then fusions before a stream."""
+    """Going by what they are: sound before lips alone, then networks before Gaussians, then fusions before a stream.
+
+    Those that cannot be exported come last.
+    """
 
     def strength(name: str) -> tuple[int, ...]:
         parts = models_of(experiment, [name]).values()
-        rule = max((RULES.index(part.rule) for part in parts if isinstance(part, FusedSystem)), default=-1)
+        rules = (part.rule for part in parts if isinstance(part, FusedSystem) and part.rule in RULES)
         hears = any(not isinstance(part, FusedSystem) and part.features not in VISUAL for part in parts)
-        return hears, is_neural(experiment, name), rule, not is_discrete(experiment, name)
+        rule = max(map(RULES.index, rules), default=-1)
+        return (
+            is_self_contained(experiment, name),
+            hears,
+            is_neural(experiment, name),
+            rule,
+            not is_discrete(experiment, name),
+        )
 
     return max(names, key=strength)
 

@@ -2,6 +2,7 @@
 
 import fcntl
 import json
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
@@ -76,6 +77,7 @@ class Workdir:
                 raise InputError(
                     f"another run is using {self.path}. Wait for it, or give another --workdir."
                 ) from error
+            os.set_inheritable(file.fileno(), True)  # by sbatch, which may outlive a killed run
             yield
 
     def stamp(self, job: Job) -> Stamp | None:

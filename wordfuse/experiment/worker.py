@@ -1,8 +1,10 @@
-"""Running one job, in a worker process or from the command at the top of its log."""
+"""Running one job, in a worker process, in a task of a Slurm array, or from the command at the top of its log."""
 
 import importlib
+import json
 import multiprocessing
 import os
+import pickle
 import signal
 import sys
 import threading
@@ -38,7 +40,8 @@ class Order:
 
 def start_worker(workdir: Path) -> None:
     os.chdir(workdir)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C the run itself stops its workers
+    # On Ctrl-C the run itself stops its workers. SIG_IGN would be inherited by the commands of a `wav.scp`.
+    signal.signal(signal.SIGINT, lambda *_: None)
 
     def leave_with_parent() -> None:
         if parent := multiprocessing.parent_process():
@@ -65,3 +68,17 @@ def run_logged(order: Order, log: Path, command: str) -> str | None:
         cause = f"{type(error).__name__}: {error}"
     print(f"# took {time.time() - started:.1f} s\n# exit code {int(cause is not None)}", flush=True)
     return cause
+
+
+def run_share(folder: Path, task: str) -> None:
+    """One task of an array. The orders are those that the run wrote for it just now."""
+    causes = folder / f"{task}.causes"
+    causes.unlink(missing_ok=True)  # Slurm may start a task again
+    for order, log, command in pickle.loads((folder / f"{task}.orders").read_bytes()):
+        cause = run_logged(order, log, command)
+        with causes.open("a", encoding="utf-8") as file:
+            file.write(json.dumps(cause) + "\n")
+
+
+if __name__ == "__main__":
+    run_share(Path(sys.argv[1]), sys.argv[2])

@@ -10,6 +10,15 @@ STEADY_SHAPE = 24, 32  # ... and of a steady one, for networks
 # Each kind of feature is the module of that name in this package.
 Kind = Literal["mfcc", "fbank", "whisper", "lips", "mouth"]
 VISUAL = ("lips", "mouth")
+CONDITION = "{condition}"  # in the path of a user's `feats.scp`, stands for each condition's name
+
+
+def is_own(features: str) -> bool:
+    return features.endswith(".scp")
+
+
+def hears_noise(features: str) -> bool:
+    return CONDITION in features if is_own(features) else features not in VISUAL
 
 
 class FbankSettings(Settings):
@@ -42,12 +51,14 @@ class LipSettings(Settings):
 
 
 class TransformSettings(Settings):
+    file: str = ""
     subtract_mean: float = Field(default=1.0, ge=0, le=1)
     normalise_energy: bool = False
     pca: int = Field(default=0, ge=0, le=1000)
     deltas: int = Field(default=1, ge=0, le=3)
     delta_window: int = Field(default=2, ge=1, le=20)
     codewords: int = Field(default=0, ge=0, le=4096)
+    taper: float = Field(default=0.75, ge=0, le=3)
 
 
 class AugmentSettings(Settings):

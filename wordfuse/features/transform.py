@@ -7,10 +7,13 @@ import numpy as np
 
 from wordfuse.arrays import Array
 from wordfuse.errors import InputError
+from wordfuse.features.own_transform import OwnTransform
 from wordfuse.features.quantise import fit_codebooks, quantise
 from wordfuse.features.settings import TransformSettings
+from wordfuse.vecmath import summing
 
 ENERGY_RANGE = np.float32(50 * np.log(10) / 10)  # 50 dB: how far under its peak the log energy may fall
+UNTAPERED = 3  # values after the first
 PCA_FRAMES = 20_000  # about this many training frames are enough to fit it on
 
 
@@ -26,27 +29,35 @@ class Transform:
     settings: TransformSettings
     pca: Pca | None
     offset: Array  # (dim,) the training frames' mean
-    scale: Array  # (dim,) and their standard deviation
+    scale: Array  # (dim,) and their standard deviation; for codebooks, more than that of the later values
     codebooks: Array | None = None  # (1 + deltas, codewords, values): for the values, and for each order of slope
+    own: OwnTransform | None = None  # comes before all the rest
 
     def __call__(self, stored: Array) -> Array:
         """(frames, dim) float32, with zero mean and unit variance on the training data; or their codewords."""
-        frames = self.standardise(_expand(stored, self.settings, self.pca))
+        frames = self.standardise(_expand(self.own(stored) if self.own else stored, self.settings, self.pca))
         return frames if self.codebooks is None else quantise(frames, self.codebooks)
 
     def standardise(self, frames: Array) -> Array:
         return (frames - self.offset) / self.scale
 
 
-def fit_transform(stored: Mapping[str, Array], settings: TransformSettings) -> tuple[Transform, dict[str, Array]]:
+def fit_transform(
+    stored: Mapping[str, Array], settings: TransformSettings, own: OwnTransform | None = None
+) -> tuple[Transform, dict[str, Array]]:
     """The transform for these training utterances, and what it makes of them."""
+    if own:
+        stored = {id_: own(frames) for id_, frames in stored.items()}
     pca = _fit_pca(stored, settings) if settings.pca else None
     expanded = {id_: _expand(frames, settings, pca) for id_, frames in stored.items()}
     count = sum(map(len, expanded.values()))
     mean = np.sum([frames.sum(axis=0, dtype=float) for frames in expanded.values()], axis=0) / count
     variance = np.sum([((frames - mean) ** 2).sum(axis=0) for frames in expanded.values()], axis=0) / count
     scale = np.where(variance > 1e-12, np.sqrt(variance), 1)
-    transform = Transform(settings, pca, mean.astype(np.float32), scale.astype(np.float32))
+    if settings.codewords:  # the higher cepstra say little, and would take up most of a codebook
+        ranks = np.tile(np.arange(len(scale) // (1 + settings.deltas)), 1 + settings.deltas)
+        scale = scale * np.maximum(ranks / UNTAPERED, 1) ** settings.taper
+    transform = Transform(settings, pca, mean.astype(np.float32), scale.astype(np.float32), own=own)
     for id_, frames in expanded.items():
         expanded[id_] = transform.standardise(frames)
     if settings.codewords:
@@ -56,32 +67,50 @@ def fit_transform(stored: Mapping[str, Array], settings: TransformSettings) -> t
     return transform, expanded
 
 
+@summing
 def add_deltas(frames: Array, order: int, window: int) -> Array:
     """The frames with their regression slopes up to `order`, as Kaldi's `add-deltas`."""
-    reach = order * window
-    level = frames[np.clip(np.arange(-reach, len(frames) + reach), 0, len(frames) - 1)]
-    norm = 2 * sum(lag * lag for lag in range(1, window + 1))
-    parts = [frames]
-    for _ in range(order):
-        count = len(level) - 2 * window
-        slopes = np.zeros((count, frames.shape[1]), frames.dtype)
-        for lag in range(1, window + 1):
-            slopes += lag / norm * (level[window + lag :][:count] - level[window - lag :][:count])
-        level, reach = slopes, reach - window
-        parts.append(level[reach : reach + len(frames)])
-    return np.hstack(parts)
+    count, dim = frames.shape
+    reach, norm = order * window, window * (window + 1) * (2 * window + 1) / 3
+    level = np.empty((count + 2 * reach, dim), frames.dtype)
+    for t in range(len(level)):
+        for d in range(dim):
+            level[t, d] = frames[min(max(t - reach, 0), count - 1), d]
+    result = np.empty((count, (order + 1) * dim), frames.dtype)
+    for part in range(order + 1):
+        if part:  # all frames as one long row, in which a lag is `dim` values
+            values, slopes = level.ravel(), np.zeros((len(level) - 2 * window) * dim, frames.dtype)
+            for lag in range(1, window + 1):
+                ahead, behind = values[(window + lag) * dim :], values[(window - lag) * dim :]
+                for i in range(len(slopes)):
+                    slopes[i] += lag / norm * (ahead[i] - behind[i])
+            level, reach = slopes.reshape(-1, dim), reach - window
+        for t in range(count):
+            for d in range(dim):
+                result[t, part * dim + d] = level[reach + t, d]
+    return result
 
 
-def _normalise(stored: Array, settings: TransformSettings) -> Array:
-    frames = stored - np.float32(settings.subtract_mean) * stored.mean(axis=0)
-    if settings.normalise_energy:
-        energy = np.maximum(stored[:, 0], stored[:, 0].max() - ENERGY_RANGE)
-        frames[:, 0] = energy - energy.mean()
+@summing
+def _normalise(stored: Array, share: float, energy: bool) -> Array:
+    """Without that share of the mean. With `energy`, the first value is floored and loses its whole mean."""
+    frames, mean = np.empty(stored.shape, np.float32), np.zeros(stored.shape[1])
+    for t in range(len(stored)):
+        for d in range(len(mean)):
+            mean[d] += stored[t, d] / len(stored)
+    for t in range(len(stored)):
+        for d in range(len(mean)):
+            frames[t, d] = stored[t, d] - share * mean[d]
+    if energy:
+        floored = np.maximum(stored[:, 0], stored[:, 0].max() - ENERGY_RANGE)
+        floored -= floored.mean()
+        for t in range(len(stored)):
+            frames[t, 0] = floored[t]
     return frames
 
 
 def _expand(stored: Array, settings: TransformSettings, pca: Pca | None) -> Array:
-    frames = _normalise(stored, settings)
+    frames = _normalise(stored, settings.subtract_mean, settings.normalise_energy)
     if pca:
         frames = (frames - pca.mean) @ pca.modes
     return add_deltas(frames, settings.deltas, settings.delta_window)
@@ -92,7 +121,7 @@ def _fit_pca(stored: Mapping[str, Array], settings: TransformSettings) -> Pca:
 
     ids, sample, count = list(stored), [], 0
     for index in np.random.default_rng(0).permutation(len(ids)):
-        sample.append(_normalise(stored[ids[index]], settings))
+        sample.append(_normalise(stored[ids[index]], settings.subtract_mean, settings.normalise_energy))
         count += len(sample[-1])
         if count >= PCA_FRAMES:
             break

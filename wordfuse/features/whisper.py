@@ -1,5 +1,6 @@
 """The hidden states of a frozen Whisper encoder. It needs the `pretrained` extra."""
 
+import os
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
@@ -22,7 +23,7 @@ class Whisper:
 
     def __init__(self, settings: WhisperSettings, rate: int) -> None:
         self._settings, self._rate = settings, rate
-        self._encoder, self._filters = _load(settings.model)
+        self._encoder, self._filters = load(settings.model)
         if settings.layers > len(self._encoder.layers):
             raise InputError(f"whisper.layers is {settings.layers}; {settings.model} has {len(self._encoder.layers)}.")
 
@@ -54,12 +55,16 @@ class Whisper:
 
 
 @cache
-def _load(model: str) -> tuple[Any, torch.Tensor]:
+def load(model: str) -> tuple[Any, torch.Tensor]:
     """Only safetensors weights are read, since the other format is a pickle."""
+    from huggingface_hub import try_to_load_from_cache
     from transformers import WhisperFeatureExtractor, WhisperModel
 
     try:
-        encoder: Any = WhisperModel.from_pretrained(model, use_safetensors=True, dtype=torch.float32).encoder
+        # Asking the hub first would keep a node without a network waiting.
+        cached = not os.path.isdir(model) and isinstance(try_to_load_from_cache(model, "model.safetensors"), str)
+        options: dict[str, Any] = {"use_safetensors": True, "dtype": torch.float32, "local_files_only": cached}
+        encoder: Any = WhisperModel.from_pretrained(model, **options).encoder
     except (OSError, ValueError) as error:
         raise InputError(
             f"Whisper could not be loaded from {model}: {str(error).splitlines()[0]}\nGet its config.json and "

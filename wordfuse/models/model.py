@@ -7,6 +7,7 @@ from typing import Any
 from wordfuse.arrays import Array, load_arrays, save_arrays
 from wordfuse.errors import InputError
 from wordfuse.features.description import Description
+from wordfuse.features.own_transform import OwnTransform
 from wordfuse.features.settings import TransformSettings
 from wordfuse.features.transform import Pca, Transform
 from wordfuse.models.chains import Chains
@@ -17,6 +18,7 @@ from wordfuse.models.neural import Neural
 from wordfuse.models.prototypes import Prototypes
 
 FORMAT_VERSION = 1
+OWN = "own_"  # begins the names of the arrays of a user's transform
 NETWORK = "network.onnx"
 EMISSIONS: dict[type, str] = {Gaussians: "gaussian", Discrete: "discrete", Neural: "neural"}
 
@@ -65,6 +67,7 @@ class Model:
             arrays |= {"offset": transform.offset, "scale": transform.scale}
             arrays |= {f"pca_{name}": values for name, values in vars(transform.pca).items()} if transform.pca else {}
             arrays |= {} if transform.codebooks is None else {"codebooks": transform.codebooks}
+            arrays |= {OWN + name: own for name, own in transform.own.parameters.items()} if transform.own else {}
         tables = emissions.prototypes if isinstance(emissions, Neural) else emissions
         arrays |= {field.name: getattr(tables, field.name) for field in fields(tables)}
         save_arrays(folder / "model", FORMAT_VERSION, description, arrays)
@@ -72,7 +75,8 @@ class Model:
             (folder / NETWORK).write_bytes(emissions.onnx)
 
     @classmethod
-    def load(cls, folder: Path | str) -> "Model":
+    def load(cls, folder: Path | str, transform_file: Path | None = None) -> "Model":
+        """A user's transform is only run if its file is given here."""
         folder = Path(folder)
         if not (folder / "model.json").is_file():
             raise InputError(f"{folder} has no model.json. Name a folder that stage 5 wrote, such as exp/fold1/audio.")
@@ -93,7 +97,9 @@ class Model:
             if description["transform"] is not None:
                 settings = TransformSettings(**description["transform"])
                 pca = Pca(arrays["pca_mean"], arrays["pca_modes"], arrays["pca_deviations"]) if settings.pca else None
-                transform = Transform(settings, pca, arrays["offset"], arrays["scale"], arrays.get("codebooks"))
+                theirs = {name.removeprefix(OWN): values for name, values in arrays.items() if name.startswith(OWN)}
+                own = OwnTransform(transform_file, theirs) if settings.file else None
+                transform = Transform(settings, pca, arrays["offset"], arrays["scale"], arrays.get("codebooks"), own)
             return cls(
                 Description(**description["features"]), description["stored_dim"], transform, Hmm(chains, emissions)
             )

@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import Field, ValidationError
 
+from wordfuse.corpus.settings import MAX_MICROPHONES, Microphone
 from wordfuse.errors import InputError
 from wordfuse.settings import Name, Settings
 from wordfuse.textfiles import read_text, write_json
@@ -16,7 +17,7 @@ FORMAT_VERSION = 1
 
 class Stream(Settings):
     model: Name  # its folder in `models/`
-    microphone: int = Field(ge=0)  # from 1; 0 where the corpus had only one
+    microphone: Microphone
 
 
 class Manifest(Settings):
@@ -24,6 +25,7 @@ class Manifest(Settings):
     system: str
     label: str  # what users must be told, such as that it was trained on synthetic speech
     streams: tuple[Stream, ...] = Field(min_length=1)
+    microphones: int = Field(ge=1, le=MAX_MICROPHONES)  # that it listens to
     threshold: float = Field(ge=0, le=1)  # an answer is accepted if its confidence is above this
     window_seconds: float = Field(gt=0, le=60)  # holds any of the words, for finding them in a long recording
 

@@ -12,7 +12,7 @@ from wordfuse.arrays import Array
 from wordfuse.corpus.audio import as_speech, is_silent, mixed_down, read_audio, read_channels
 from wordfuse.corpus.files import VIDEO_SUFFIXES, film_of, has_sound
 from wordfuse.corpus.pauses import trimmed
-from wordfuse.corpus.settings import LOWEST_RATE, MAX_MICROPHONES, MAX_UTTERANCE_SECONDS
+from wordfuse.corpus.settings import BEAM, LOWEST_RATE, MAX_MICROPHONES, MAX_UTTERANCE_SECONDS, Microphone
 from wordfuse.corpus.utterance import UNKNOWN, Clip
 from wordfuse.decisions.fusion import Fusion
 from wordfuse.decisions.rejection import Rejector
@@ -44,7 +44,7 @@ class Recognizer:
         self._extractors: dict[int, Any] = {}  # made when first needed, so that sound alone needs no OpenCV
         self.words = tuple(sorted({word for model in models for word in model.hmm.words}))
         self.rate = next((model.features.rate for model in models if model.features.rate), None)
-        self.microphones = max(stream.microphone for stream in manifest.streams) or 1
+        self.microphones = manifest.microphones
         self._sees = any(model.features.kind in VISUAL for model in models)
 
     @classmethod
@@ -93,7 +93,7 @@ class Recognizer:
         """From each microphone's samples at `self.rate`, as they are. Times count from their start."""
         tables = []
         for index, (stream, model) in enumerate(zip(self.manifest.streams, self._models, strict=True)):
-            heard = sounds[max(stream.microphone, 1) - 1 :][:1]
+            heard = self._heard(sounds, stream.microphone)
             features = self._lips(index, video) if model.features.kind in VISUAL else self._sound(index, heard)
             tables.append(ScoreTable.of(model.hmm.words, {"": decode(model, features)}))
         table = self._fusion(Streams.of(*tables)) if self._fusion else tables[0]
@@ -116,6 +116,14 @@ class Recognizer:
             video = read_video(Clip(str(film), start, parts[0].stop / rate if cut else None))
         result = self.decide([samples[part] for samples, part in zip(whole, parts, strict=True)], video, threshold)
         return replace(result, start=start + result.start, end=start + result.end)
+
+    def _heard(self, sounds: Sequence[Array], microphone: Microphone) -> Sequence[Array]:
+        """A list of one, or of none if that microphone is absent."""
+        if microphone != BEAM:
+            return sounds[max(microphone, 1) - 1 :][:1]
+        from wordfuse.features.beam import beamform  # slow to import, and one microphone does without it
+
+        return [beamform(sounds, self.rate)] if sounds and self.rate else []
 
     def _sound(self, index: int, heard: Sequence[Array]) -> Array | None:
         if not heard or is_silent(heard[0]):

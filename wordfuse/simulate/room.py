@@ -11,11 +11,10 @@ import scipy.fft
 from wordfuse.arrays import Array, load_arrays, save_arrays
 from wordfuse.corpus.audio import is_silent
 from wordfuse.simulate.mixing import Mixture, Noise, add, excerpt, mean_square
-from wordfuse.simulate.settings import SpeechPower
+from wordfuse.simulate.settings import TAIL_SECONDS, SpeechPower
 
 FORMAT_VERSION = 1
 NOISE_PLACE = "noise"  # the names of places where nobody talks begin with this
-TAIL_SECONDS = 0.2  # of reverberation are kept after an utterance's end
 KEPT_SECONDS = 2.0  # of a response
 DRY_PEAK = 0.2  # leaves room for what the room adds
 

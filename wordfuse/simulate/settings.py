@@ -6,6 +6,7 @@ from wordfuse.settings import Name, Settings, Several
 
 MAX_NOISE_SECONDS = 3600.0
 SIMULATED_MICROPHONES = 4
+TAIL_SECONDS = 0.2  # of a room's reverberation are kept after an utterance's end
 
 Snr = Annotated[float, Field(ge=-30, le=60)]
 SpeechPower = Literal["active", "utterance"]

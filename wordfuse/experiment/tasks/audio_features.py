@@ -1,12 +1,11 @@
 """Stage 3: a data dir with features of its audio."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from wordfuse.corpus.archive import ArchiveWriter
 from wordfuse.corpus.audio import is_silent, read_speech
 from wordfuse.corpus.datadir import read_data_dir, write_data_dir
-from wordfuse.corpus.utterance import UNKNOWN
+from wordfuse.corpus.utterance import UNKNOWN, Utterance
 from wordfuse.errors import InputError, describe, fault_list, some
 from wordfuse.experiment.output import Output
 from wordfuse.features.description import Description
@@ -37,6 +36,9 @@ def run(out: Output, data: Path, description: Description) -> None:
         raise fault_list(headline, faults, "Repair them, or take them out of the data dir.")
     if lacking := [u.id for u in utterances if u.id not in archive.locations and u.word != UNKNOWN]:
         out.note(f"silent or shorter than one frame, so counted as errors for the audio: {some(lacking)}")
-    done = (replace(u, video=None, fold=0, features=archive.locations.get(u.id)) for u in utterances)
+    done = (
+        Utterance(u.id, u.speaker, u.word, u.audio, None, archive.locations.get(u.id), 0, u.duration)
+        for u in utterances
+    )
     write_data_dir(out.folder, done, out.published)
     description.save(out.folder)

@@ -1,6 +1,7 @@
 """Stage 7: every utterance's log likelihood of every word."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -22,27 +23,32 @@ def run(
     model: Path,
     ids: Sequence[str] | None = None,
     made_up: Mapping[str, Sequence[str]] | None = None,
+    transform: Path | None = None,
 ) -> None:
     """An utterance without features keeps its row, with no word scored.
 
-    `made_up` adds rows for words that do not exist: one utterance backwards, or the halves of two.
+    `made_up` adds rows for words that do not exist: one utterance backwards, or the halves of two. `transform` is
+    the file of a user's own, if the model was trained with one.
     """
-    loaded, description = Model.load(model), read_description(data)
+    loaded, description = Model.load(model, transform), read_description(data)
     if "supplied" not in (description.kind, loaded.features.kind) and description != loaded.features:
         raise InputError(
             f"the features of {data} were not made as {model} needs them: compare feats.json with `features` in "
             "model.json. Decode the data dir that they were made from instead."
         )
-    chosen = set(ids or ())
-    stored = {u.id: u.features for u in read_data_dir(data) if ids is None or u.id in chosen}
+    stored = {utterance.id: utterance.features for utterance in read_data_dir(data)}
 
     def frames(id_: str) -> Array | None:
         return read_features(location) if (location := stored[id_]) else None
 
-    rows = {id_: decode(loaded, frames(id_)) for id_ in stored}
+    @cache
+    def decoded(id_: str) -> Decoded:
+        return decode(loaded, frames(id_))
+
+    rows = {id_: decoded(id_) for id_ in (stored if ids is None else ids)}
     for id_, sources in (made_up or {}).items():
-        rows[id_] = decode(loaded, _made_up([(frames(source), rows[source]) for source in sources]))
-    table = ScoreTable.of(loaded.hmm.words, rows)
+        rows[id_] = decode(loaded, _made_up([(frames(source), decoded(source)) for source in sources]))
+    table = ScoreTable.of(loaded.hmm.words, dict(sorted(rows.items())))
     table.save(out.folder)
     print(f"{len(rows)} utterances; no word could score {np.sum(~table.scored)} of them")
 

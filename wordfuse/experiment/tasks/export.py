@@ -9,6 +9,7 @@ import numpy as np
 
 from wordfuse.arrays import Array
 from wordfuse.corpus.datadir import read_data_dir, read_label
+from wordfuse.corpus.settings import Microphone
 from wordfuse.corpus.streaming import file_blocks
 from wordfuse.corpus.utterance import UNKNOWN
 from wordfuse.decisions.rejection import Rejector
@@ -25,7 +26,8 @@ def run(
     out: Output,
     system: str,
     data: Path,
-    streams: Sequence[tuple[str, int]],
+    streams: Sequence[tuple[str, Microphone]],
+    microphones: int,
     models: Mapping[str, Path],
     fusion: Path | None,
     rejector: Path,
@@ -46,6 +48,7 @@ def run(
         system=system,
         label=read_label(data),
         streams=tuple(Stream(model=model, microphone=microphone) for model, microphone in streams),
+        microphones=microphones,
         threshold=chosen.threshold,
         window_seconds=round(float(np.clip(np.quantile(durations, 0.98) + WINDOW_MARGIN, *WINDOW_SECONDS)), 2),
     )

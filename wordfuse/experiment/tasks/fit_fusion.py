@@ -11,7 +11,7 @@ from wordfuse.experiment.output import Output
 
 
 def run(
-    out: Output, tables: Sequence[Sequence[Path]], text: Mapping[str, str], rule: str, settings: FusionSettings
+    out: Output, tables: Sequence[Sequence[Path]], text: Mapping[str, str], rule: str | Path, settings: FusionSettings
 ) -> None:
     """`tables` has each stream's folders."""
     if not learns(rule):

@@ -9,5 +9,5 @@ from wordfuse.decisions.streams import Streams
 from wordfuse.experiment.output import Output
 
 
-def run(out: Output, model: Path, streams: Sequence[Path]) -> None:
-    Fusion.load(model)(Streams.of(*map(ScoreTable.load, streams))).save(out.folder)
+def run(out: Output, model: Path, streams: Sequence[Path], rule: str | Path) -> None:
+    Fusion.load(model, rule)(Streams.of(*map(ScoreTable.load, streams))).save(out.folder)

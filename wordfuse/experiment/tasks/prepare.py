@@ -14,6 +14,7 @@ from wordfuse.corpus.intake import Intake, take_in
 from wordfuse.corpus.layouts import NOBODY, with_speakers
 from wordfuse.corpus.microphones import Found, split_channels, usual_channels
 from wordfuse.corpus.settings import MAX_WORDS, CorpusSettings, FoldSettings
+from wordfuse.corpus.shards import shards
 from wordfuse.corpus.splits import assign_folds, main_splits
 from wordfuse.corpus.utterance import UNKNOWN, Fault, Utterance
 from wordfuse.errors import InputError, counted, fault_list, some
@@ -31,6 +32,7 @@ def run(
     corpus: Path,
     speaker_pattern: str,
     find_framing: bool,
+    shard: int,
     settings: CorpusSettings,
     folds: FoldSettings,
     corrections: str,
@@ -76,6 +78,11 @@ def run(
         out.note(f"only phone models can recognise {some(unrecorded)} of corpus.vocabulary, for lack of recordings")
     if intake.heard:
         _write_microphones(out, intake)
+    if len(parts := shards(utterances, shard)) > 1:
+        for name, own in parts.items():
+            write_data_dir(out.folder / name, own, out.published)
+            for number, heard in enumerate(zip(*(intake.heard.get(u.id, ()) for u in own), strict=True), 1):
+                write_data_dir(out.folder / name / f"mic{number}", heard, out.published)
 
 
 def _corrected(out: Output, found: Found, corrections: str) -> Found:

@@ -9,10 +9,12 @@ from wordfuse.corpus.datadir import read_data_dir, read_label
 from wordfuse.corpus.splits import main_splits
 from wordfuse.decisions.settings import RejectionSettings
 from wordfuse.decisions.verdicts import Verdicts
+from wordfuse.evaluation.breakdown import confusion_figure, write_breakdown
 from wordfuse.evaluation.detection import Detection
 from wordfuse.evaluation.figures import accuracy_figures
 from wordfuse.evaluation.lip_figures import pca_modes
 from wordfuse.evaluation.markdown import results_page, summary
+from wordfuse.evaluation.page import Media, report_page
 from wordfuse.evaluation.plotting import save_figure
 from wordfuse.evaluation.rejection import Rejections
 from wordfuse.evaluation.results import Condition, Results
@@ -42,6 +44,11 @@ def run(
     room: Path | None,
     lip_model: Path | None,
     pictures: Path | None,
+    deaf: Sequence[str],
+    exported: str,
+    audio: Mapping[str, Path],
+    mouths: Path | None,
+    settings: Mapping[str, str],
     jobs: Sequence[tuple[int, Path]],
 ) -> None:
     """`tables` lists split, system, condition and folder; `verdicts` system, method, condition and folder; `jobs`
@@ -64,12 +71,16 @@ def run(
         folders,
         seen,
         {u.id: loaded_room.position(u.id) for u in utterances} if loaded_room else {},
+        deaf,
     )
     write_tables(out.folder, results)
+    write_breakdown(out.folder, results)
 
     figures = out.folder / "figures"
     made = accuracy_figures(results)
     rejections = _rejections(verdicts, {u.id: u.word for u in utterances}, rejection, discrete_model)
+    if confusions := confusion_figure(results):
+        made["confusions"] = confusions
     if verdicts:
         rejections.write_tables(out.folder)
         made |= rejections.figures(title)
@@ -85,13 +96,14 @@ def run(
         figures.mkdir(exist_ok=True)
         shutil.copy(pictures / "lip_pipeline.png", figures)
     notes = list(dict.fromkeys(note for _, stamp in sorted(stamps, key=lambda pair: pair[0]) for note in stamp.notes))
-    drawn = {path.name for path in figures.glob("*.png")}
-    page = results_page(results, speech_power, rejections.markdown() if verdicts else [], notes, drawn)
+    drawn = {path.stem for path in figures.glob("*.png")}
+    page = results_page(results, speech_power, exported, rejections.markdown() if verdicts else [], notes, drawn)
     write_text(out.folder / "RESULTS.md", page)
     write_text(out.folder / "summary.txt", summary(results))
 
     spent = [(stage, stamp.started, stamp.ended, stamp.cpu_seconds) for stage, stamp in stamps]
     write_timing(out.folder, [*spent, (10, out.started, time.time(), time.process_time() - out.cpu_started)])
+    write_text(out.folder / "report.html", report_page(results, page, out.folder, Media(audio, mouths), settings))
 
 
 def _rejections(

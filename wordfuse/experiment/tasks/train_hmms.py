@@ -10,6 +10,7 @@ from wordfuse.corpus.utterance import UNKNOWN
 from wordfuse.errors import InputError, some
 from wordfuse.experiment.output import Output
 from wordfuse.features.description import read_description
+from wordfuse.features.own_transform import OwnTransform
 from wordfuse.features.settings import TransformSettings
 from wordfuse.features.transform import fit_transform
 from wordfuse.models.model import Model
@@ -26,6 +27,7 @@ def run(
     hmm: HmmSettings,
     lexicon: Lexicon,
     ids: Sequence[str] | None = None,
+    transform_file: Path | None = None,
 ) -> None:
     chosen = set(ids or ())
     utterances = [u for u in read_data_dir(data) if (ids is None or u.id in chosen) and u.word != UNKNOWN]
@@ -35,10 +37,13 @@ def run(
             f"{data} has nothing to train on: no training utterance has both features and a word in `text`."
         )
     description = read_description(data)
-    if description.kind != "mfcc":  # only in our own MFCCs is the first value known to be the energy
+    if description.kind != "mfcc" or transform_file:  # only in our own MFCCs is the first value known to be the energy
         transform = transform.model_copy(update={"normalise_energy": False})
     stored = Features({utterance.id: utterance.features for utterance in usable if utterance.features})
-    fitted, frames = fit_transform(stored, transform)
+    text = {utterance.id: utterance.word for utterance in usable}
+    fitted, frames = fit_transform(
+        stored, transform, OwnTransform.fit(transform_file, stored, text) if transform_file else None
+    )
 
     by_word: dict[str, list[str]] = {word: [] for word in sorted({utterance.word for utterance in usable})}
     for utterance in usable:
