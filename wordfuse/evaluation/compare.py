@@ -98,14 +98,13 @@ def compare(workdirs: Sequence[Path], systems: Sequence[str] = ()) -> Comparison
     rivals = {key: (leading, key[1]) if key[0] != leading and (leading, key[1]) in wrong else best for key in wrong}
     del rivals[best]
     sample = Sample.of([first.tested[id_].speaker for id_ in ids])
-    verdicts = dict(zip(rivals, sample.verdicts([(wrong[a], wrong[b]) for a, b in rivals.items()]), strict=True))
 
     snrs = np.array([first.conditions[name] for name in conditions])
     columns = {f"{snr} dB" if snr else "clean": snrs == snr for snr in dict.fromkeys(snrs.tolist())}
     rows = [["experiment", "system", *columns, "all", "95% interval", "errors", "against", "p", "verdict"]]
     for key, own in wrong.items():
         accuracies = [f"{100 - 100 * part.mean():.1f}" for part in (*(own[chosen] for chosen in columns.values()), own)]
-        test = [": ".join(rivals[key]), *verdicts[key]] if key in rivals else ["", "", ""]
+        test = [": ".join(rivals[key]), *sample.verdict(own, wrong[rivals[key]])] if key in rivals else ["", "", ""]
         rows.append([*key, *accuracies, "{:.1f} to {:.1f}".format(*sample.interval(own)), str(own.sum()), *test])
     caveats = "".join(f" Read with care: {text}." for text in dict.fromkeys(c for e in experiments for c in e.caveats))
     caption = f"Word accuracy (%) on {counted(len(ids), 'utterance')} in {counted(len(conditions), 'condition')}."

@@ -84,7 +84,7 @@ def _recommendation(results: Results, exported: str) -> Iterator[str]:
 
     columns = {"clean": results.conditions[:1], **({"in noise": results.noisy} if results.noisy else {})}
     others = results.ranked[1:]
-    verdicts = sample.verdicts([(results.wrong(other), results.wrong(best)) for other in others])
+    verdicts = [sample.verdict(results.wrong(other), results.wrong(best)) for other in others]
     close = [f"`{other}`" for other, (_, verdict) in zip(others, verdicts, strict=True) if verdict != "worse"]
     said = [f"**Use `{best}`.** It gets {measured(best, columns['clean'], '%')} of clean words right"]
     said.append(f", and {measured(best, results.noisy, '%')} in noise." if results.noisy else ".")
@@ -138,10 +138,10 @@ def _comparisons(results: Results) -> Iterator[list[str]]:
             *(name for name, fused in results.fusions.items() if name != system and fused == streams),
         )
     ]
-    verdicts = results.sample.verdicts([(results.wrong(system), results.wrong(other)) for system, other in pairs])
     yield ["system", "against", "errors", "its errors", "fewer", "p", "verdict", "never worse"]
     names = [condition.name for condition in results.conditions]
-    for (system, other), test in zip(pairs, verdicts, strict=True):
+    for system, other in pairs:
+        test = results.sample.verdict(results.wrong(system), results.wrong(other))
         pooled = compare(*(dict(zip(names, results.wrong(name), strict=True)) for name in (system, other)))
         never = "yes" if pooled.never_worse else f"no: {some(pooled.worse_in, 3)}" if pooled.worse_in else "no"
         yield [system, other, *_fewer(pooled.errors, pooled.other_errors), *test, never]

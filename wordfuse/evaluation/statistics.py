@@ -94,15 +94,12 @@ class Sample:
         chances = np.fft.irfft(spectrum, total + 2)
         return float(np.clip(2 * chances[: (total - abs(differences.sum())) // 2 + 1].sum(), 0, 1))
 
-    def verdicts(self, pairs: Sequence[tuple[Array, Array]]) -> list[tuple[str, str]]:
-        """For each pair's first system: the p-value after Holm's correction, and what can be said."""
-        said = []
-        for (wrong, other), p in zip(pairs, holm(np.array([self.p_value(*pair) for pair in pairs])), strict=True):
-            verdict = "better" if wrong.sum() < other.sum() else "worse"
-            if p >= LEVEL:
-                verdict = "no clear difference" if self.can_tell else f"too few {self.name} to tell"
-            said.append(("< 0.001" if p < 0.001 else f"{p:.3f}", verdict))
-        return said
+    def verdict(self, wrong: Array, other_wrong: Array) -> tuple[str, str]:
+        """The p-value, and what can be said of the first system."""
+        said = "better" if wrong.sum() < other_wrong.sum() else "worse"
+        if (p := self.p_value(wrong, other_wrong)) >= LEVEL:
+            said = "no clear difference" if self.can_tell else f"too few {self.name} to tell"
+        return "< 0.001" if p < 0.001 else f"{p:.3f}", said
 
     @property
     def method(self) -> str:
@@ -113,5 +110,5 @@ class Sample:
         )
         return (
             f"Intervals are 95% bootstrap intervals over the {self.size:,} {self.name}. Tests are exact paired "
-            f"permutation tests over them, two-sided at 5%, with Holm's correction within each table.{few}"
+            f"permutation tests over them, each two-sided at 5%.{few}"
         )

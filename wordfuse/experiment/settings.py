@@ -76,7 +76,6 @@ System = HmmSystem | NetworkSystem | FusedSystem
 
 _MFCC = {"normalise_energy": True, "subtract_mean": 0.65}
 _PHONES = {"units": "triphones", "states_per_phone": 3, "gaussians": 1, "passes": 12}
-_MONOPHONES = {"units": "monophones", "states_per_phone": 3, "passes": 12}
 _CALIBRATED = {"rule": "calibrated", "learns_in": "train", "turns": 1}
 _LIP_NETWORK = {
     "layers": 3,
@@ -102,7 +101,7 @@ BUILT_IN: dict[str, tuple[type[System], dict[str, Any]]] = {
     "ml": (FusedSystem, {"streams": "mic*", "rule": "max_likelihood"}),
     "li": (FusedSystem, {"streams": "mic*", "rule": "likelihood_integration"}),
     "bn": (FusedSystem, {"streams": "mic*", "rule": "bayes_network", "turns": 1}),
-    "discrete": (HmmSystem, {"features": "mfcc", "transform": {**_MFCC, "codewords": 256}, "hmm": _MONOPHONES}),
+    "discrete": (HmmSystem, {"features": "mfcc", "transform": {**_MFCC, "codewords": 256}, "hmm": _PHONES}),
     "audio_robust": (NetworkSystem, {"features": "fbank", "aligner": "audio"}),
     "lips_robust": (NetworkSystem, {"features": "mouth", "aligner": "lips", "network": _LIP_NETWORK}),
     "av_robust": (FusedSystem, {"streams": "audio_robust lips_robust", **_CALIBRATED}),
