@@ -35,6 +35,14 @@ def small_corpus(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="session")
+def small_run(tmp_path_factory, small_corpus):
+    """A finished experiment. Tests that change it take a copy."""
+    recipe = Recipe(tmp_path_factory.mktemp("done") / "it's $a | work", small_corpus)
+    recipe.printed = recipe.start("--nj", "2", cwd=small_corpus.parent)
+    return recipe
+
+
 @pytest.fixture
 def recipe(tmp_path, small_corpus):
     """A small experiment that has not run yet, on its own copy of the corpus."""

@@ -17,6 +17,7 @@ import numpy as np
 
 REPO = Path(__file__).resolve().parent.parent
 ENVIRONMENT = {**os.environ, "WORDFUSE_PYTHON": sys.executable, "no_proxy": "127.0.0.1"}
+TIMED = "timing.tsv", "report.html"
 SMALL = (
     "noise.test=synthetic_hiss",
     "noise.snrs=10 0",
@@ -56,7 +57,7 @@ class Recipe:
 
     def start(self, *arguments, **options):
         settings = [part for setting in SMALL for part in ("--set", setting)]
-        return self.run("--corpus", self.corpus, *settings, *arguments, **options)
+        return self.run("--corpus", self.corpus or "", *settings, *arguments, **options)
 
     def run(self, *arguments, **options):
         return command(REPO / "egs" / self.name / "run.sh", "--workdir", self.work, *arguments, **options)
@@ -67,7 +68,7 @@ class Recipe:
 
     def contents(self, pattern):
         files = (path for path in self.work.glob(pattern) if path.is_file() and not path.name.startswith("."))
-        return {str(path.relative_to(self.work)): path.read_bytes() for path in files if path.name != "timing.tsv"}
+        return {str(path.relative_to(self.work)): path.read_bytes() for path in files if path.name not in TIMED}
 
     def rows(self, name):
         with (self.work / name).open(encoding="utf-8") as file:

@@ -11,5 +11,5 @@ ruff check .
 ruff format --check .
 mypy
 lint-imports
-shellcheck --external-sources path.sh .ci/run tests/run.sh steps/*.sh utils/*.sh egs/*/run.sh
+shellcheck --external-sources path.sh .ci/run tests/*.sh benchmarks/*.sh steps/*.sh utils/*.sh egs/*/run.sh
 pytest --numprocesses auto --maxprocesses 4 --dist loadfile "$@"

@@ -1,6 +1,7 @@
 """What all commands share: how options are read, and how a failure ends."""
 
 import argparse
+import ctypes
 import os
 import sys
 from collections.abc import Callable, Iterable
@@ -38,6 +39,14 @@ def use_one_thread() -> None:
     for prefix in ("OMP", "OPENBLAS", "MKL"):
         os.environ[f"{prefix}_NUM_THREADS"] = "1"
     os.environ["VECLIB_MAXIMUM_THREADS"] = os.environ["OPENCV_FOR_THREADS_NUM"] = "1"
+
+
+def keep_freed_memory() -> None:
+    """glibc gives each utterance's arrays back to the system and faults them in again, which can cost a third."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        trim_threshold, mmap_threshold = -1, -3
+        mallopt(trim_threshold, 128 << 20)
+        mallopt(mmap_threshold, 32 << 20)
 
 
 def run_command(main: Callable[[], object]) -> None:

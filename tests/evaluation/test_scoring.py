@@ -1,13 +1,16 @@
+import re
+import shutil
+
 import numpy as np
 import pytest
-from helpers import script
+from helpers import command, script
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import binomtest
+from scipy.stats import binomtest, bootstrap, permutation_test
 
-from wordfuse.evaluation.statistics import compare, holm, mcnemar
+from wordfuse.evaluation.statistics import Sample, compare, holm, mcnemar
 from wordfuse.evaluation.tables import write_timing
-from wordfuse.evaluation.wer import edits
+from wordfuse.evaluation.wer import edits, wer_lines
 
 sentences = st.lists(st.sampled_from("abc"), max_size=5)
 
@@ -35,6 +38,50 @@ def test_the_scoring_line_is_kaldis(tmp_path):
     ]
     assert "%WER 75.00 [ 3 / 4," in script("utils/score.py", "--present", tmp_path / "text", tmp_path / "hyp")
     assert "the reference has no e" in script("utils/score.py", tmp_path / "hyp", tmp_path / "text", fails=True)
+
+
+def test_the_counts_are_sclites(tmp_path):
+    """One word is said, and none to three are recognised."""
+    sclite = ["sclite"] if shutil.which("sclite") else ["sctk", "sclite"]
+    if not shutil.which(sclite[0]):
+        pytest.skip("needs sclite, which is in Debian's sctk")
+    rng = np.random.default_rng(0)
+    text, guesses = (
+        {f"s-{n}": " ".join(rng.choice(["up", "go", "no"], rng.choice(sizes))) for n in range(300)}
+        for sizes in ([1], [0, 1, 1, 2, 3])
+    )
+    for name, table in ("ref", text), ("hyp", guesses):
+        (tmp_path / name).write_text("".join(f"{words} ({id_})\n" for id_, words in table.items()))
+    printed = command(
+        *sclite, "-r", tmp_path / "ref", "trn", "-h", tmp_path / "hyp", "trn", "-i", "rm", "-o", "rsum", "stdout"
+    )
+    _, words, _, sub, deleted, inserted, errors, wrong = re.findall(r"\d+", re.search(r"\| Sum .*", printed)[0])
+    assert f"[ {errors} / {words}, {inserted} ins, {deleted} del, {sub} sub ]" in wer_lines(text, guesses)
+    assert f"[ {wrong} / 300 ]" in wer_lines(text, guesses)
+
+
+@given(st.integers(2, 9), st.integers(0, 2**16))
+def test_the_paired_test_is_scipys_permutation_test_over_speakers(speakers, seed):
+    wrong, other = np.random.default_rng(seed).random((2, 3, 5 * speakers)) < [[[0.2]], [[0.4]]]
+    totals = [own.reshape(3, speakers, 5).sum(axis=(0, 2)) for own in (wrong, other)]
+    expected = permutation_test(totals, lambda a, b: (a - b).sum(), permutation_type="samples").pvalue
+    assert Sample.of(np.repeat(np.arange(speakers), 5)).p_value(wrong, other) == pytest.approx(expected, abs=1e-9)
+
+
+def test_intervals_resample_speakers_or_one_speakers_recordings():
+    rng = np.random.default_rng(0)
+    wrong = rng.random((2, 1000)) < np.repeat(rng.uniform(0, 0.6, 20), 50)
+    for speakers, units in (np.repeat(np.arange(20), 50), 20), (np.zeros(1000), 1000):
+        accuracies = 100 - 100 * wrong.reshape(2, units, -1).mean(axis=(0, 2))
+        expected = bootstrap([accuracies], np.mean, method="percentile", rng=0).confidence_interval
+        assert Sample.of(speakers).interval(wrong) == pytest.approx(tuple(expected), rel=0.008)
+
+
+def test_five_speakers_are_too_few_to_tell():
+    for count, said in (5, "too few speakers to tell"), (6, "better"):
+        assert (
+            Sample.of(np.repeat(np.arange(count), 99)).verdict(*np.tile([[[False]], [[True]]], 99 * count))[1] == said
+        )
 
 
 @given(st.integers(0, 30), st.integers(0, 30))

@@ -35,7 +35,7 @@ def heard(recipe, condition, id_):
 
 def test_every_microphone_and_fusion_is_reported_by_position(done):
     rows = done.rows("results/accuracy.tsv")
-    robust = [f"mic{k}_robust" for k in (1, 2, 3, 4, "s")]
+    robust = ["beam_robust", *(f"mic{k}_robust" for k in (1, 2, 3, 4, "s"))]
     assert [row["system"] for row in rows[::2]] == PAPER + robust
     assert min(float(row["accuracy"]) for row in rows if row["condition"] == "clean") > 60
     by_position = done.rows("results/accuracy_by_position.tsv")
@@ -81,11 +81,13 @@ def test_measured_responses_replace_the_simulation(recipe, tmp_path):
         response = np.zeros((4800, 2))
         response[delays, (0, 1)] = 0.5
         soundfile.write(tmp_path / "rirs" / f"{place}.wav", response, 48000, "FLOAT")
-    printed = recipe.start(*ONE_FOLD, *QUICK, "--rir-dir", tmp_path / "rirs", "--systems", "li")
+    printed = recipe.start(*ONE_FOLD, *QUICK, "--rir-dir", tmp_path / "rirs", "--systems", "li", "--set=jobs.shard=16")
     assert "measured responses" in printed
     assert {row["system"] for row in recipe.rows("results/accuracy.tsv")} == {"mic1", "mic2", "li"}
     for id_, place in keyed(recipe.work / "data/clean/mic1/utt2position").items():
-        first, second = (soundfile.read(recipe.work / f"data/clean/mic{k}/wav/{id_}.wav")[0] for k in (1, 2))
+        first, second = (
+            soundfile.read(recipe.work / keyed(recipe.work / f"data/clean/mic{k}/wav.scp")[id_])[0] for k in (1, 2)
+        )
         np.testing.assert_allclose(np.roll(first, {"door": 144, "sofa": -288}[place]), second, atol=5e-3)
 
 
@@ -109,12 +111,14 @@ def recorded(corpus, folder, as_channels):
 @pytest.mark.parametrize("as_channels", [True, False])
 def test_real_recordings_work_and_a_missing_channel_is_a_counted_absence(small_corpus, tmp_path, as_channels):
     recipe = Recipe(tmp_path / "work", recorded(small_corpus, tmp_path / "corpus", as_channels))
-    printed = recipe.start(*ONE_FOLD, *QUICK, "--set=room.simulate=true", "--systems", "ml li bn")
+    printed = recipe.start(
+        *ONE_FOLD, *QUICK, "--set=room.simulate=true", "--set=jobs.shard=16", "--systems", "ml li bn beam"
+    )
     assert "mic2 is missing or silent in 2 utterances" in printed
     assert "simulated" not in printed
     assert not (recipe.work / "data/room").exists()
-    words = {name: keyed(recipe.work / f"results/hyp/{name}/clean.txt") for name in ("mic2", "ml", "li", "bn")}
-    assert [own["synth01-o-1"] for own in words.values()] == ["", "오", "오", "오"]
+    words = {name: keyed(recipe.work / f"results/hyp/{name}/clean.txt") for name in ("mic2", "ml", "li", "bn", "beam")}
+    assert [own["synth01-o-1"] for own in words.values()] == ["", *["오"] * 4]
     assert {row["words"] for row in recipe.rows("results/accuracy.tsv")} == {"16"}
 
 

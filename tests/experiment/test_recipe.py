@@ -13,11 +13,9 @@ CONDITIONS = ["clean", "synthetic_hiss_10dB", "synthetic_hiss_0dB"]
 UTTERANCE = "synth01-sam-1"
 
 
-@pytest.fixture(scope="module")
-def done(tmp_path_factory, small_corpus):
-    recipe = Recipe(tmp_path_factory.mktemp("done") / "it's $a | work", small_corpus)
-    recipe.printed = recipe.start("--nj", "2", cwd=small_corpus.parent)
-    return recipe
+@pytest.fixture
+def done(small_run):
+    return small_run
 
 
 @pytest.fixture
@@ -182,11 +180,12 @@ def test_results_cover_what_was_asked_and_never_go_stale(copy):
     assert not (copy.work / "results").exists()
 
 
-def test_results_are_the_same_for_any_nj(done, tmp_path):
+def test_results_are_the_same_for_any_nj_and_any_shards(done, tmp_path):
     again = Recipe(tmp_path / "work", done.corpus)
-    again.start("--nj", "1")
-    for pattern in "results/**/*", "exp/**/*":
-        assert again.contents(pattern) == done.contents(pattern)
+    again.start("--nj", "1", "--set=jobs.shard=10")
+    assert len(list(again.work.glob("exp/fold1/audio/decode_synthetic_hiss_0dB/part*"))) > 2
+    for pattern in "results/**/*", "exp/**/*", "data/*/[tsum]*":
+        assert done.contents(pattern).items() <= again.contents(pattern).items()
 
 
 def test_the_steps_run_alone_on_any_data_dir_and_score_as_the_recipe_does(done, tmp_path):
