@@ -112,6 +112,10 @@ class DataPlan:
         """The job that makes a condition's sound, and its data dir; the first microphone's, if there are several."""
         return self._mixed(condition, min(len(self.microphones), 1))
 
+    def dry_features(self, kind: str) -> tuple[Job, ...]:
+        """Of the recordings before they are placed in a room."""
+        return self._audio_features(kind, CLEAN, 0).with_parts
+
     def training_features(self, kind: str, condition: Condition) -> tuple[Job, ...]:
         """Of all microphones together."""
         return self._pooled(kind, condition) if self.copies(kind) > 1 else self.features(kind, condition)
@@ -153,14 +157,15 @@ class DataPlan:
         folder = Path("data", condition.name, f"mic{microphone}" if microphone else "")
         if isinstance(condition, Speechless):
             return self._speechless(condition, folder, microphone), folder
-        if self.room and condition == CLEAN:
+        if condition == CLEAN and not (self.room and microphone):
+            return self.prepared, folder
+        if condition == CLEAN:
+            assert self.room
             arguments = {"data": self.prepared.folder, "room": self.room.folder, "microphone": microphone}
             job = Job(2, str(folder), "place_in_room", arguments, (self.prepared, self.room), size=self._audio_bytes())
             return self._per_utterance(job), folder
         if self.room:
             return self._mixed_in_room(condition), folder
-        if condition == CLEAN:
-            return self.prepared, folder
         # Where the noise would be in the user's room is unknown, so each microphone gets an excerpt of its own.
         own = {"data": self._mixed(CLEAN, microphone)[1], "seed": self._experiment.noise.seed + microphone}
         return self._with_noise(condition, folder, "mix", own, (self.prepared,)), folder
@@ -222,7 +227,7 @@ class DataPlan:
         in_folder = model if model and model.is_absolute() and model.is_dir() else None
         job = Job(
             3,
-            str(Path("feats", kind, *data.parts[1:])),
+            f"feats/{kind}/dry" if self.room and not microphone else str(Path("feats", kind, *data.parts[1:])),
             "audio_features",
             {"data": data, "description": description},
             (source, self._whisper()) if model and not in_folder else (source,),

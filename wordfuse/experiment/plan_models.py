@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import cast
 
 from wordfuse.corpus.lexicon import read_lexicon
 from wordfuse.corpus.settings import Microphone
@@ -21,7 +22,7 @@ from wordfuse.experiment.settings import Experiment, FusedSystem, HmmSystem, Net
 from wordfuse.experiment.sharding import joined, part_of
 from wordfuse.experiment.sources import module_file
 from wordfuse.experiment.systems import Channel, find_system, own_files, rule_of, streams_of
-from wordfuse.features.settings import hears_noise
+from wordfuse.features.settings import VISUAL, hears_noise, is_own
 from wordfuse.textfiles import token
 
 OOV_TRAINING = 0.5  # of a network's, where it is only there for fusions and thresholds to learn from
@@ -37,6 +38,7 @@ class ModelPlan:
         self._splits = {split.name: split for split in self.main_splits}
         self.model, self.scores, self.rejector = cache(self._model), cache(self._scores), cache(self._rejector)
         self._lexicon, self._tests = cache(self._read_lexicon), cache(self._find_tests)
+        self._dry_aligner = cache(self._find_dry_aligner)
 
     def streams(self, system: FusedSystem) -> list[str]:
         return streams_of(system, len(self.data.microphones))
@@ -82,22 +84,40 @@ class ModelPlan:
         # A fusion is not fitted again for choosing its threshold.
         return self.model(split.partition(".")[0], name) if "." in split else self._fusion(split, name, system)
 
-    def _hmms(self, split: str, name: str, system: HmmSystem) -> Job:
+    def _hmms(self, split: str, name: str, system: HmmSystem, dry: bool = False) -> Job:
         train, kind, by_phones = self._splits[split].train, system.features, system.hmm.units != "words"
-        features, lexicon = self.data.training_features(kind, CLEAN), self._lexicon(by_phones)
+        features = self.data.dry_features(kind) if dry else self.data.training_features(kind, CLEAN)
+        lexicon = self._lexicon(by_phones)
         words = lexicon.keys() - self._splits[split].left_out if by_phones else {u.word for u in train}
         lexicon = {word: phones for word, phones in lexicon.items() if word in words}
         arguments = {"data": features[0].folder, "hmm": system.hmm, "lexicon": lexicon}
         arguments["transform"] = system.transform.model_copy(update={"file": Path(system.transform.file).name})
         read = digest([self.data.digest(train, kind), [utterance.word for utterance in train]])
         own = own_files(system)
-        unstamped = {"ids": self.data.training_ids(kind, train), "transform_file": own[0] if own else None}
-        return Job(5, f"exp/{split}/{name}", "train_hmms", arguments, features, unstamped, utterances=read, sources=own)
+        ids = [utterance.id for utterance in train] if dry else self.data.training_ids(kind, train)
+        unstamped = {"ids": ids, "transform_file": own[0] if own else None}
+        return Job(
+            5,
+            f"exp/{split}/{name}{'_dry' * dry}",
+            "train_hmms",
+            arguments,
+            features,
+            unstamped,
+            utterances=read,
+            sources=own,
+        )
+
+    def _find_dry_aligner(self, split: str, name: str) -> Job:
+        return self._hmms(split, name, cast(HmmSystem, self.experiment.system[name]), dry=True)
 
     def _network(self, split: str, name: str, system: NetworkSystem) -> Job:
         """It reads the utterances that its aligner read, so that job's key covers them."""
         settings, kind = self.experiment.noise, system.features
-        aligner, features = self.model(split, system.aligner), self.data.training_features(kind, CLEAN)
+        # Reverberation blurs where a word's states lie, so the recordings are aligned before they enter a room.
+        aligns = cast(HmmSystem, self.experiment.system[system.aligner]).features
+        dry = bool(self.data.room) and aligns not in VISUAL and not is_own(aligns)
+        aligner = self._dry_aligner(split, system.aligner) if dry else self.model(split, system.aligner)
+        features = self.data.training_features(kind, CLEAN)
         names = learned_noises(self.experiment, name) if self.data.has_waveforms else []
         # Noise is added to log mel energies as they are drawn; other features need noisy copies made beforehand.
         noises = {noise: self.data.noise(noise) for noise in names if kind == "fbank"}
@@ -115,6 +135,7 @@ class ModelPlan:
             "network": network.model_copy(update={"epochs": epochs, "least_examples": least}),
             "augment": system.augment,
             "noises": {noise: stretch(settings, noise, for_tests=False) for noise in noises},
+            "dry": dry,
             "copies": [copy.folder for copy in copies],
         }
         return Job(

@@ -25,8 +25,12 @@ class Example:
     progress: Array  # (frames,) how far through the word each frame is, between 0 and 1; negative in silence
 
 
-def progress_along(alignment: Array, states: Sequence[int], frames: int) -> Array:
-    """From the state of each frame under another model, and that model's chain for the word, at our frame rate."""
+def progress_along(alignment: Array, states: Sequence[int], frames: int, tail: int = 0) -> Array:
+    """From the state of each frame under another model, and that model's chain for the word, at our frame rate.
+
+    That model did not hear our last `tail` frames.
+    """
+    frames -= (tail := min(tail, frames - 1))
     spoken = np.isin(alignment, states)
     # Counted along the path, since a word can use a phone's states twice.
     node = np.cumsum(spoken & (np.diff(alignment, prepend=-1) != 0)) - 1
@@ -34,7 +38,7 @@ def progress_along(alignment: Array, states: Sequence[int], frames: int) -> Arra
     progress = place[((np.arange(frames) + 0.5) * len(alignment) / frames).astype(int)]
     if progress.max() < 0:  # the word fell between two of our frames
         progress[int(spoken.argmax()) * frames // len(alignment)] = 0.5
-    return progress
+    return np.pad(progress, (0, tail), constant_values=-1)
 
 
 class Lessons:

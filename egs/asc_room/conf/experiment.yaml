@@ -12,6 +12,3 @@ noise:
   dev_snrs: [15, 5]
   speech_power: utterance  # as Kaldi's wav-reverberate measures it, so that figures compare
 systems: [ml, li, bn, mics_robust]  # each with its microphones: mic1 ..., mic1_robust ...
-system:
-  audio_robust:
-    aligner: phones  # which is trained anyway

@@ -22,7 +22,7 @@ from wordfuse.models.model import Model
 from wordfuse.models.network_training import as_emissions, train_network
 from wordfuse.models.settings import NetworkSettings
 from wordfuse.simulate.noise import load_noise
-from wordfuse.simulate.settings import Stretch
+from wordfuse.simulate.settings import TAIL_SECONDS, Stretch
 from wordfuse.textfiles import write_tsv
 
 
@@ -35,17 +35,25 @@ def run(
     noises: Mapping[str, Stretch],
     noise_files: Mapping[str, Path | None],
     copies: Sequence[Path] = (),
+    dry: bool = False,
 ) -> None:
-    """It trains on the utterances that `aligner` aligned. `copies` are data dirs of them in noise."""
+    """It trains on the utterances that `aligner` aligned. `copies` are data dirs of them in noise.
+
+    With `dry`, it aligned them before a room gave each several microphones and a tail.
+    """
     chains, alignments = Model.load(aligner).hmm.chains, read_scp(aligner / "ali.scp")
-    usable = [utterance for utterance in read_data_dir(data) if utterance.features and utterance.id in alignments]
+    heard = read_data_dir(data)
+    if dry:
+        alignments = {u.id: place for u in heard if (place := alignments.get(u.id.rpartition("-mic")[0]))}
+    usable = [utterance for utterance in heard if utterance.features and utterance.id in alignments]
     if len(usable) < 2:
         raise InputError(f"{data} has fewer than two utterances that {aligner} aligned, so there is nothing to learn.")
     usable.sort(key=lambda utterance: (utterance.speaker, utterance.word))  # so that other ids give the same network
     description, ids = read_description(data), [utterance.id for utterance in usable]
     clean = _read(data, ids, description)
+    tail = round(1000 * TAIL_SECONDS / (description.frame_ms or 1)) * dry
     examples = [
-        Example(u.word, progress_along(read_entry(alignments[u.id]), chains.words[u.word], len(frames)))
+        Example(u.word, progress_along(read_entry(alignments[u.id]), chains.words[u.word], len(frames), tail))
         for u, frames in zip(usable, clean, strict=True)
     ]
     wordless = augment.wordless if description.fbank else 0
