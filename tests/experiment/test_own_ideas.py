@@ -41,7 +41,8 @@ def test_they_are_run_fused_and_reported_like_ours(done):
     assert min(accuracy[name, "clean"] for name in ("lips_dct", "av_product", "mine")) > 70
     assert accuracy["mine", "synthetic_hiss_0dB"] < accuracy["mine", "clean"]
     tables = [
-        ScoreTable.load(done.work / f"exp/fold1/{name}/decode_synthetic_hiss_0dB") for name in ("audio", "lips_dct")
+        ScoreTable.load(done.work / f"exp/fold1/{name}")
+        for name in ("audio/decode_synthetic_hiss_0dB", "lips_dct/decode_clean")
     ]
     product = np.prod([softmax(table.scores / table.evidence["frames"][:, None], axis=1) for table in tables], axis=0)
     fused = keyed(done.work / "exp/fold1/av_product/decode_synthetic_hiss_0dB/hyp.txt")

@@ -29,7 +29,9 @@ def part_of(job: Job, name: str, **changes: Any) -> Job:
 
 def joined(job: Job, parts: Mapping[str, Job]) -> Job:
     """What stands in `job`'s place. Its tables point into the parts' audio and archives."""
-    inputs, arguments = tuple(parts.values()), {"parts": [part.folder for part in parts.values()]}
+    # Nothing else may ask for the whole of its inputs, and users should find their tables too.
+    inputs = (*parts.values(), *(needed for needed in job.inputs if needed.parts))
+    arguments = {"parts": [part.folder for part in parts.values()]}
     return Job(
         job.stage,
         job.name,

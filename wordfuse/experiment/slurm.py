@@ -69,7 +69,7 @@ class SlurmRunner(Runner):
             orders = [(Order.of(job), self._workdir.log(job), self.command(job)) for job in share]
             (folder / f"{task}.orders").write_bytes(pickle.dumps(orders))
         options = shlex.split(f"{self._settings.options} {self._settings.stage_options.get(jobs[0].stage, '')}")
-        ours = f"--job-name={name}", f"--array=0-{count - 1}", f"--chdir={work}", f"--output=log/slurm/{name}/%a.log"
+        ours = f"--job-name={name}", f"--array=0-{count - 1}", f"--chdir={work}", "--output=/dev/null"
         write_text(work / SUBMITTED, name)
         try:
             _ask("sbatch", "--cpus-per-task=1", *options, *ours, str(folder / "run.sh"))
@@ -89,7 +89,10 @@ class SlurmRunner(Runner):
 
     def _script(self, folder: Path) -> str:
         command = shlex.join([sys.executable, "-P", "-m", "wordfuse.experiment.worker", str(folder)])
-        return "\n".join(["#!/bin/bash", "set -e", *self._settings.setup, f'exec {command} "$SLURM_ARRAY_TASK_ID"', ""])
+        log = f'exec >{shlex.quote(str(folder))}/"$SLURM_ARRAY_TASK_ID".log 2>&1'  # --output would expand a % in it
+        return "\n".join(
+            ["#!/bin/bash", log, "set -e", *self._settings.setup, f'exec {command} "$SLURM_ARRAY_TASK_ID"', ""]
+        )
 
     def _failures(self, share: Sequence[Job], folder: Path, task: int, state: str) -> dict[Job, str]:
         """Of a task that ended early, the job that it was on. Those after it are simply not made yet."""
