@@ -20,7 +20,7 @@ settings.load_profile("quick")
 def corpora():
     folder = Path(os.environ.get("WORDFUSE_CORPORA", REPO.parent / "shared" / "corpora"))
     if not folder.is_dir():
-        pytest.skip("needs real recordings: set WORDFUSE_CORPORA (see docs/development.md)")
+        pytest.skip("needs real recordings: set WORDFUSE_CORPORA (see docs/architecture.md)")
     return folder
 
 

@@ -158,4 +158,6 @@ class Experiment(Settings):
     def description(self, kind: Any) -> Description:
         if kind in VISUAL:
             return Description(kind=kind, lips=self.lips)
-        return Description(kind=kind, rate=self.corpus.rate, **{kind: getattr(self, kind)})
+        return Description(
+            kind=kind, rate=self.corpus.rate, **{kind: getattr(self, kind)} if hasattr(self, kind) else {}
+        )
