@@ -1,4 +1,4 @@
-"""Arrays with their description, saved as plain data: NAME.json beside NAME.npz."""
+"""Arrays, and saving them with a description as plain data: NAME.json beside NAME.npz."""
 
 import json
 import zipfile
@@ -13,6 +13,11 @@ from wordfuse.errors import InputError
 from wordfuse.textfiles import read_text, write_json
 
 Array = NDArray[Any]
+
+
+def sigmoid(x: Array) -> Array:
+    """SciPy's takes longer to import than a recogniser to start."""
+    return np.exp(-np.logaddexp(0, -x))
 
 
 def plain_arrays(values: object, source: str) -> dict[str, Array]:

@@ -1,14 +1,20 @@
+from fractions import Fraction
+
+import av
 import cv2
 import numpy as np
 import pytest
+from scipy.interpolate import make_interp_spline
 from scipy.stats import kstest
 
 from wordfuse.corpus.utterance import Clip
 from wordfuse.corpus.video import Video, read_video
 from wordfuse.features import lips
 from wordfuse.features.face import track_mouth
+from wordfuse.features.mouth import steady_images
 from wordfuse.features.settings import LipSettings
 from wordfuse.features.smoothing import smooth
+from wordfuse.simulate.talker import FPS, Talker
 
 MOUTH = LipSettings(framing="mouth")
 
@@ -106,3 +112,35 @@ def test_a_face_lost_for_a_few_frames_is_bridged(corpora):
     whole = track_mouth(video, 1.0)
     video.frames[8:14, :180] = 0
     np.testing.assert_allclose(track_mouth(video, 1.0), whole, atol=3)
+
+
+def filmed(path, frames, times, turns):
+    """As a phone saves it: compressed, and perhaps lying on its side with a tag that says so."""
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("mpeg4", rate=30, options={"qmin": "1", "qmax": "2"})
+        frames = np.rot90(frames, -turns, axes=(1, 2))
+        stream.height, stream.width = frames.shape[1:]
+        stream.codec_context.time_base = Fraction(1, 30000)
+        stream.set_display_rotation(90 * turns)
+        for image, time in zip(frames, times, strict=True):
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(image), format="gray")
+            frame.pts, frame.time_base = round(30000 * time), Fraction(1, 30000)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return read_video(Clip(str(path)))
+
+
+@pytest.mark.parametrize(
+    ("steps", "turns"), [([1 / 24], 0), ([1001 / 30000], 1), ([1 / 60], -1), ([1 / 60, 1 / 20, 1 / 30], 2)]
+)
+def test_any_frame_rate_and_rotation_give_the_same_images(tmp_path, steps, turns):
+    rng, settings = np.random.default_rng(0), LipSettings(framing="mouth")
+    frames = Talker.random(rng).say(["p", "a", "l"], rng)[1]
+    original, times = np.arange(len(frames)) / FPS, np.cumsum([0, *steps * 100])
+    times = times[times <= original[-1]]
+    between = make_interp_spline(original, frames, k=1)(times).round().astype(np.uint8)
+    videos = Video(frames, original), filmed(tmp_path / "phone.mp4", between, times, turns)
+    images = [steady_images(video, settings).astype(float) for video in videos]
+    assert 0 <= len(images[0]) - len(images[1]) <= 3
+    moving = [(own := each[: len(images[1])]) - own.mean(axis=0) for each in images]
+    assert np.corrcoef(moving[0].ravel(), moving[1].ravel())[0, 1] > 0.85

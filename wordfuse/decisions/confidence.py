@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wordfuse.arrays import Array
+from wordfuse.arrays import Array, sigmoid
 from wordfuse.decisions.fusion import Parameters
 from wordfuse.decisions.scores import ScoreTable, spoken_frames
 
@@ -27,7 +27,7 @@ def fit(held_out: ScoreTable, right: Array, weights: Array) -> Parameters:
     def cost(slopes: Array) -> tuple[float, Array]:
         odds, away = standard @ slopes, slopes - prior
         surprise = weights @ (np.logaddexp(0, odds) - right * odds)
-        gradient = (weights * (_sigmoid(odds) - right)) @ standard
+        gradient = (weights * (sigmoid(odds) - right)) @ standard
         return surprise + PRIOR_STRENGTH * (away @ away) / 2, gradient + PRIOR_STRENGTH * away
 
     bounds = [*[(0, None)] * inputs.shape[1], (None, None)]
@@ -37,7 +37,7 @@ def fit(held_out: ScoreTable, right: Array, weights: Array) -> Parameters:
 
 
 def confidence(parameters: Parameters, table: ScoreTable) -> Array:
-    return _sigmoid(_inputs(table, parameters["columns"].tolist()) @ parameters["slopes"] + parameters["bias"])
+    return sigmoid(_inputs(table, parameters["columns"].tolist()) @ parameters["slopes"] + parameters["bias"])
 
 
 def _inputs(table: ScoreTable, columns: list[str]) -> Array:
@@ -48,7 +48,3 @@ def _inputs(table: ScoreTable, columns: list[str]) -> Array:
     if "frames" in evidence:
         margin = margin / np.maximum(spoken_frames(evidence), 1)
     return np.column_stack([np.log1p(margin), *(evidence[name] for name in columns)])
-
-
-def _sigmoid(x: Array) -> Array:
-    return np.exp(-np.logaddexp(0, -x))

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from wordfuse.arrays import Array
+from wordfuse.arrays import Array, sigmoid
 from wordfuse.decisions.fusion import Parameters
 from wordfuse.decisions.gamma import gamma_intervals, reliability, right_at, shares
 from wordfuse.decisions.scores import ScoreTable
@@ -41,8 +41,8 @@ def network(weights: Array, inputs: Array) -> tuple[Array, Array]:
     into_hidden, into_output = weights[: 3 * units].reshape(units, 3), weights[3 * units :]
     ones = np.ones((len(inputs), 1))
     inputs = np.hstack([inputs, ones])
-    hidden = _sigmoid(inputs @ into_hidden.T)
-    gamma = _sigmoid(hidden @ into_output[:-1] + into_output[-1])
+    hidden = sigmoid(inputs @ into_hidden.T)
+    gamma = sigmoid(hidden @ into_output[:-1] + into_output[-1])
     through_hidden = (into_output[:-1] * hidden * (1 - hidden))[:, :, None] * inputs[:, None]
     slopes = np.hstack([through_hidden.reshape(len(inputs), -1), hidden, ones])
     return gamma, slopes * (gamma * (1 - gamma))[:, None]
@@ -94,7 +94,3 @@ def train(inputs: Array, low: Array, high: Array, settings: FusionSettings) -> A
 def _inputs(streams: Streams) -> Array:
     """On a log scale: reliabilities span orders of magnitude, which would saturate the units."""
     return np.log1p(reliability(streams.scores).T)
-
-
-def _sigmoid(x: Array) -> Array:
-    return 0.5 + 0.5 * np.tanh(x / 2)

@@ -1,7 +1,6 @@
 """Stage 11: the system that was trained on all the data, as one folder that needs nothing beside it."""
 
 import shlex
-import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -12,13 +11,14 @@ from wordfuse.corpus.datadir import read_data_dir, read_label
 from wordfuse.corpus.settings import Microphone
 from wordfuse.corpus.streaming import file_blocks
 from wordfuse.corpus.utterance import UNKNOWN
+from wordfuse.decisions.fusion import Fusion
 from wordfuse.decisions.rejection import Rejector
 from wordfuse.experiment.output import Output
+from wordfuse.models.model import Model
 from wordfuse.recognizer.export import Manifest, Stream
 from wordfuse.recognizer.recognizer import Recognizer
 from wordfuse.recognizer.spotter import spot
 
-MODEL_FILES = "model.json", "model.npz", "network.onnx"
 WINDOW_SECONDS, WINDOW_MARGIN = (1.2, 5.0), 0.35
 
 
@@ -35,15 +35,12 @@ def run(
     false_words_per_hour: float,
 ) -> None:
     """`streams` has each one's model and microphone."""
-    copies = [(folder / file, f"models/{name}") for name, folder in models.items() for file in MODEL_FILES]
-    copies += [(file, "rejection") for file in rejector.glob("rejection.*")]
-    copies += [(file, "fusion") for file in (fusion.glob("fusion.*") if fusion else ())]
-    for file, target in copies:
-        if file.exists():
-            (out.folder / target).mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(file, out.folder / target / file.name)
+    for name, folder in models.items():
+        Model.load(folder).save(out.folder / "models" / name)
+    if fusion:
+        Fusion.load(fusion).save(out.folder / "fusion")
+    (chosen := Rejector.load(rejector)).save(out.folder / "rejection")
     durations = [u.duration or 0 for u in read_data_dir(data) if u.word != UNKNOWN]
-    chosen = Rejector.load(rejector)
     manifest = Manifest(
         system=system,
         label=read_label(data),
