@@ -25,6 +25,8 @@ def plain_arrays(values: object, source: str) -> dict[str, Array]:
     arrays = {str(name): np.asarray(own) for name, own in values.items()} if isinstance(values, Mapping) else None
     if arrays is None or any(own.dtype.hasobject for own in arrays.values()):
         raise InputError(f"{source} must return a dict of numbers or arrays.")
+    if taken := arrays.keys() & {"file", "allow_pickle"}:
+        raise InputError(f"{source} returns {min(taken)!r}, a name that NumPy cannot save. Call it something else.")
     return arrays
 
 

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import Iterable
+from dataclasses import is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -42,4 +43,8 @@ def _plain(value: Any) -> Any:
         return value.model_dump(mode="json")
     if isinstance(value, Path):
         return str(value)
+    if is_dataclass(value):
+        return [
+            (name, list(own.items()) if isinstance(own, dict) else own) for name, own in vars(value).items()
+        ]  # in order
     raise TypeError(f"{type(value)} has no digest")

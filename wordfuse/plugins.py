@@ -6,7 +6,10 @@ Only an experiment's settings or a command line can name one. A model never does
 import runpy
 import sys
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
+from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -16,14 +19,45 @@ from wordfuse.errors import InputError
 @cache
 def load_plugin(path: Path, needed: str) -> SimpleNamespace:
     """What the file defines. `needed` is a function that it must have, as in `apply(parameters, frames)`."""
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))  # so that it can import the files beside it
-    try:
+    with blaming(path), _importing_from(path.parent):
         plugin = SimpleNamespace(**runpy.run_path(str(path)))
-    except Exception as error:
-        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
-        place = f"{path}:{lines[-1]}" if lines else path
-        raise InputError(f"{place} cannot be loaded: {type(error).__name__}: {error}") from error
     if not callable(getattr(plugin, needed.partition("(")[0], None)):
         raise InputError(f"{path} has no function {needed}.")
     return plugin
+
+
+@contextmanager
+def blaming(path: Path | str) -> Iterator[None]:
+    """A failure that passed through that file is reported with its line there."""
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
+        if isinstance(error, InputError | OSError) or not (lines or isinstance(error, SyntaxError)):
+            raise
+        raise InputError(f"{path}{f':{lines[-1]}' if lines else ''} failed: {type(error).__name__}: {error}") from error
+
+
+@contextmanager
+def _importing_from(folder: Path) -> Iterator[None]:
+    """The modules found there are forgotten afterwards, since another file's helpers may have the same names."""
+    before = set(sys.modules)
+    sys.path.append(str(folder))
+    try:
+        yield
+    finally:
+        new = sys.modules.keys() - before
+        tops = {
+            name: getattr(sys.modules[name], "__spec__", None)
+            for name in new
+            if "." not in name and name != __package__
+        }
+        beside = {name for name, spec in tops.items() if spec and _is_in(spec, folder)}
+        for name in new:
+            if name.partition(".")[0] in beside:
+                del sys.modules[name]
+        sys.path.remove(str(folder))
+
+
+def _is_in(spec: ModuleSpec, folder: Path) -> bool:
+    return any(Path(place).parent == folder for place in spec.submodule_search_locations or [spec.origin or ""])

@@ -27,6 +27,11 @@ def composed(name: str) -> str:
     return unicodedata.normalize("NFC", name)
 
 
+def isolated(name: str) -> str:
+    """A name in a right-to-left script, kept from drawing what stands beside it into its direction."""
+    return f"\u2068{name}\u2069" if any(unicodedata.bidirectional(letter) in ("R", "AL") for letter in name) else name
+
+
 def token(name: str) -> str:
     """A name as Kaldi's tables can hold it."""
     return "_".join(composed(name).split())

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.fft import dctn
 
 from wordfuse.arrays import Array
+from wordfuse.features.settings import IMAGE_SHAPE
 
 
 def fit(utterances: Mapping[str, Array], text: Mapping[str, str]) -> dict[str, Array]:
@@ -18,4 +19,4 @@ def apply(parameters: Mapping[str, Array], frames: Array) -> Array:
 
 
 def _dct(frames: Array) -> Array:
-    return dctn(frames.reshape(-1, 44, 50), axes=(1, 2), norm="ortho").reshape(len(frames), -1)
+    return dctn(frames.reshape(-1, *IMAGE_SHAPE), axes=(1, 2), norm="ortho").reshape(len(frames), -1)

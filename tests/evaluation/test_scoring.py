@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest, bootstrap, permutation_test
 
-from wordfuse.evaluation.statistics import Sample, compare, holm, mcnemar
+from wordfuse.evaluation.statistics import Sample, by_condition, holm, mcnemar
 from wordfuse.evaluation.tables import write_timing
 from wordfuse.evaluation.wer import edits, wer_lines
 
@@ -70,11 +70,13 @@ def test_the_paired_test_is_scipys_permutation_test_over_speakers(speakers, seed
 
 def test_intervals_resample_speakers_or_one_speakers_recordings():
     rng = np.random.default_rng(0)
-    wrong = rng.random((2, 1000)) < np.repeat(rng.uniform(0, 0.6, 20), 50)
+    wrong = rng.random((1, 1000)) < np.repeat(rng.uniform(0, 0.6, 20), 50)
     for speakers, units in (np.repeat(np.arange(20), 50), 20), (np.zeros(1000), 1000):
-        accuracies = 100 - 100 * wrong.reshape(2, units, -1).mean(axis=(0, 2))
+        accuracies = 100 - 100 * wrong.reshape(1, units, -1).mean(axis=(0, 2))
         expected = bootstrap([accuracies], np.mean, method="percentile", rng=0).confidence_interval
         assert Sample.of(speakers).interval(wrong) == pytest.approx(tuple(expected), rel=0.008)
+    wilson = binomtest(1000, 1000).proportion_ci(method="wilson")
+    assert Sample.of(np.arange(1000) // 50).interval(np.zeros((24, 1000))) == pytest.approx((100 * wilson.low, 100))
 
 
 def test_five_speakers_are_too_few_to_tell():
@@ -99,9 +101,9 @@ def test_fewer_errors_pooled_is_not_enough_for_never_worse():
     def wrong(count):
         return np.arange(100) < count
 
-    assert compare({"a": wrong(2), "b": wrong(0)}, {"a": wrong(0), "b": wrong(50)}).never_worse
-    assert compare({"a": wrong(9), "b": wrong(0)}, {"a": wrong(0), "b": wrong(50)}).worse_in == ["a"]
-    assert not compare({"a": wrong(1)}, {"a": wrong(0)}).never_worse
+    assert by_condition({"a": wrong(2), "b": wrong(0)}, {"a": wrong(0), "b": wrong(50)}).never_worse
+    assert by_condition({"a": wrong(9), "b": wrong(0)}, {"a": wrong(0), "b": wrong(50)}).worse_in == ["a"]
+    assert not by_condition({"a": wrong(1)}, {"a": wrong(0)}).never_worse
 
 
 def test_a_stages_time_counts_overlaps_once_and_pauses_not_at_all(tmp_path):

@@ -15,6 +15,7 @@ from wordfuse.decisions.fusion import Fusion
 from wordfuse.decisions.scores import ScoreTable
 from wordfuse.decisions.streams import Streams
 from wordfuse.errors import InputError
+from wordfuse.experiment.sources import source_files
 from wordfuse.models.model import Model
 
 FROM_SCP = "  mine:\n    like: audio\n    features: mine/{condition}.scp\n"
@@ -88,8 +89,34 @@ def test_loading_runs_no_file_that_a_model_names(done, tmp_path):
 def test_faults_in_such_files_are_named(done, tmp_path):
     (tmp_path / "rule.py").write_text("\nimport nothing_of_the_kind\n")
     printed = done.run("--dry-run", f"--set=system.av_product.rule={tmp_path}/rule.py", fails=True)
-    assert "rule.py:2 cannot be loaded: ModuleNotFoundError" in printed
+    assert "rule.py:2 failed: ModuleNotFoundError" in printed
     assert "does not exist" in done.run("--dry-run", "--set=system.lips_dct.transform.file=lost.py", fails=True)
+
+
+def test_files_in_two_folders_keep_their_own_helpers_and_small_scores_their_order(done, tmp_path):
+    table = ScoreTable.load(done.work / "exp/fold1/audio/decode_clean")
+    for sign in 1, -1:
+        (folder := tmp_path / str(sign) / "lib").mkdir(parents=True)
+        (folder / "util.py").write_text(f"SIGN = {sign}e-9\n")
+        (rule := folder.with_name("rule.py")).write_text(
+            "from lib.util import SIGN\ndef fuse(p, streams, s):\n    return streams.table(SIGN * streams.scores[0])\n"
+        )
+        Fusion(rule, {}, None)(Streams.of(table, table)).save(folder)
+        assert (ScoreTable.load(folder).hypotheses() == table.hypotheses()) == (sign == 1)
+        assert folder / "util.py" in source_files(rule)
+    (rule := tmp_path / "flat.py").write_text(
+        "def fuse(p, streams, s):\n    return streams.table(streams.scores[0, 0])\n"
+    )
+    with pytest.raises(InputError, match=r"flat.py:2 failed: .* must be \(utterances, words\)"):
+        Fusion(rule, {}, None)(Streams.of(table, table))
+
+
+def test_features_that_noise_does_not_reach_are_never_recommended(done, tmp_path):
+    copy = Recipe(shutil.copytree(done.work, tmp_path / "work"), done.corpus)
+    copy.run(f"--set=system.mine.features={done.own}/mine/clean.scp", "--only-folds=1")
+    page = (copy.work / "results/RESULTS.md").read_text(encoding="utf-8")
+    assert "noise does not reach the features of mine" in page
+    assert "Use `mine`" not in page
 
 
 def test_the_manual_shows_the_examples_as_they_are():

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from wordfuse.corpus.microphones import check_same_lists, join_files, microphone_folders, on_microphone
 from wordfuse.corpus.utterance import Fault, Utterance
-from wordfuse.plugins import load_plugin
+from wordfuse.plugins import blaming, load_plugin
 from wordfuse.textfiles import token
 
 
@@ -14,6 +14,7 @@ from wordfuse.textfiles import token
 class Importer:
     """What such a file defines."""
 
+    path: Path
     prepare: Callable[[Path, Path], Iterable[Utterance | Fault]]  # the corpus, and a folder for converted files
     generate: Callable[[Path], None] | None  # fills a folder with a corpus
     source: str  # SOURCE: where to get the corpus, and how it is laid out
@@ -23,7 +24,7 @@ class Importer:
     def load(cls, path: Path) -> "Importer":
         plugin = load_plugin(path, "prepare(corpus, converted)")
         source, label = (str(getattr(plugin, name, "")) for name in ("SOURCE", "LABEL"))
-        return cls(plugin.prepare, getattr(plugin, "generate", None), source, label)
+        return cls(path, plugin.prepare, getattr(plugin, "generate", None), source, label)
 
     def utterances(self, corpus: Path, converted: Path) -> list[Utterance | Fault]:
         """A corpus that is one folder for each microphone is imported from each, and joined."""
@@ -36,7 +37,8 @@ class Importer:
         return join_files([on_microphone(item, number) for number, found in numbered for item in found])
 
     def _tokenised(self, corpus: Path, converted: Path) -> list[Utterance | Fault]:
-        return list(map(tokenised, self.prepare(corpus, converted)))
+        with blaming(self.path):
+            return list(map(tokenised, self.prepare(corpus, converted)))
 
 
 def tokenised(item: Utterance | Fault) -> Utterance | Fault:

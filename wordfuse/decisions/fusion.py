@@ -13,7 +13,7 @@ from wordfuse.decisions.scores import ScoreTable
 from wordfuse.decisions.settings import RULES, FusionSettings
 from wordfuse.decisions.streams import Streams
 from wordfuse.errors import InputError, suggestion
-from wordfuse.plugins import load_plugin
+from wordfuse.plugins import blaming, load_plugin
 
 FORMAT_VERSION = 1
 Parameters = Mapping[str, Array]
@@ -40,12 +40,14 @@ class Fusion:
 
     @classmethod
     def fit(cls, rule: str | Path, held_out: Streams, text: Mapping[str, str], settings: FusionSettings) -> "Fusion":
-        fitted = rule_named(rule).fit(held_out, text, settings) if learns(rule) else {}
+        with blaming(rule):
+            fitted = rule_named(rule).fit(held_out, text, settings) if learns(rule) else {}
         return cls(rule, plain_arrays(fitted, f"{rule}: fit"), settings)
 
     def __call__(self, streams: Streams) -> ScoreTable:
-        table: object = rule_named(self.rule).fuse(self.parameters, streams, self.settings)
-        if not isinstance(table, ScoreTable) or table.scores.shape != streams.scores.shape[1:]:
+        with blaming(self.rule):
+            table: object = rule_named(self.rule).fuse(self.parameters, streams, self.settings)
+        if not isinstance(table, ScoreTable):
             raise InputError(f"{self.rule}: fuse must return streams.table(scores), of (utterances, words) scores.")
         if not (table.scores < np.inf).all():
             raise InputError(f"{self.rule}: fuse gave scores that are NaN or +inf.")

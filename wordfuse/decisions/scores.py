@@ -58,7 +58,9 @@ class ScoreTable:
 
     def save(self, folder: Path) -> None:
         """`scores.tsv`, and what follows from it: `nbest.tsv` and `hyp.txt`."""
-        table = ScoreTable(self.ids, self.words, self.scores.round(3), self.evidence)
+        rounded = self.scores.round(3)
+        tied = (rounded == rounded.max(axis=1, keepdims=True)).sum(axis=1, keepdims=True) > 1  # so keep every digit
+        table = ScoreTable(self.ids, self.words, np.where(tied, self.scores, rounded), self.evidence)
         header = ["utt", *self.evidence, *(WORD_PREFIX + word for word in self.words)]
         columns = [values.round(6).tolist() for values in self.evidence.values()]
         rows = zip(self.ids, *columns, table.scores.tolist(), strict=True)

@@ -59,14 +59,19 @@ class Streams:
         return np.where(self.scored.any(axis=0), (weights[..., None] * self.scores).sum(axis=0), -np.inf)
 
     def weighed(self, weights: Array) -> ScoreTable:
-        """The weighted sum. Streams without scores leave the decision to the others, whatever their weights."""
+        """The weighted sum, from (streams,) or (streams, utterances) weights.
+
+        Streams without scores leave the decision to the others, whatever their weights.
+        """
         present = self.present
-        weights = weights * present
+        weights = np.reshape(weights, (len(present), -1)) * present
         weights = np.where(~present.all(axis=0) & (weights.sum(axis=0) < LEAST_WEIGHT), present, weights)
         return self.table(self.summed(weights), weights)
 
     def table(self, scores: Array, weights: Array | None = None) -> ScoreTable:
         """A rule's result. Its evidence is each stream's share of the weight, and the streams' own in those shares."""
+        if np.shape(scores) != self.scores.shape[1:]:
+            raise ValueError(f"the scores must be (utterances, words), {self.scores.shape[1:]}, not {np.shape(scores)}")
         scores = np.where(self.present.max(axis=0)[:, None], scores, -np.inf)
         shares = self.present if weights is None else weights
         shares = shares / np.maximum(shares.sum(axis=0), np.finfo(float).tiny)

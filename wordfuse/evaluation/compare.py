@@ -1,5 +1,6 @@
 """Several experiments' results side by side, on the utterances and conditions that they share."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,7 +14,8 @@ from wordfuse.corpus.datadir import read_data_dir
 from wordfuse.corpus.utterance import Utterance
 from wordfuse.errors import InputError, counted, some, suggestion
 from wordfuse.evaluation.prose import Rows, markdown_table, plain
-from wordfuse.evaluation.statistics import Sample
+from wordfuse.evaluation.reported import ABOUT, ABOUT_VERSION
+from wordfuse.evaluation.statistics import Sample, accuracy
 from wordfuse.textfiles import read_keyed, read_text, read_tsv, tsv_text
 
 NAMES = 2  # columns that are set flush left
@@ -27,6 +29,8 @@ class _Experiment:
     systems: list[str]
     conditions: dict[str, str]  # each one's SNR; empty for clean speech
     tested: dict[str, Utterance]
+    caveats: list[str]
+    test_audio: dict[str, str]  # the settings behind it
 
     @classmethod
     def read(cls, name: str, work: Path) -> "_Experiment":
@@ -39,15 +43,21 @@ class _Experiment:
         systems, conditions = [*dict.fromkeys(r["system"] for r in rows)], {r["condition"]: r["snr"] for r in rows}
         ids = read_keyed(table.parent / "hyp" / systems[0] / "clean.txt", allow_empty=True)
         tested = {u.id: u for u in read_data_dir(work / "data" / "clean") if u.id in ids}
-        return cls(name, table.parent, systems, conditions, tested)
+        try:
+            about = json.loads(read_text(table.parent / ABOUT))
+            if about["version"] != ABOUT_VERSION:
+                raise ValueError("another version")
+            return cls(
+                name, table.parent, systems, conditions, tested, about["caveats"].split("; "), about["test_audio"]
+            )
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(
+                f"{table.parent / ABOUT} is damaged, or from a later wordfuse. Run stage 10 again."
+            ) from error
 
     def wrong(self, system: str, conditions: Sequence[str], ids: Sequence[str]) -> Array:
         tables = (read_keyed(self.folder / "hyp" / system / f"{name}.txt", allow_empty=True) for name in conditions)
         return np.array([[table.get(id_) != self.tested[id_].word for id_ in ids] for table in tables])
-
-    @property
-    def caveats(self) -> list[str]:
-        return re.findall(r"(?m)^Read with care: (.*)\.$", read_text(self.folder / "summary.txt"))
 
 
 @dataclass(frozen=True)
@@ -103,12 +113,16 @@ def compare(workdirs: Sequence[Path], systems: Sequence[str] = ()) -> Comparison
     columns = {f"{snr} dB" if snr else "clean": snrs == snr for snr in dict.fromkeys(snrs.tolist())}
     rows = [["experiment", "system", *columns, "all", "95% interval", "errors", "against", "p", "verdict"]]
     for key, own in wrong.items():
-        accuracies = [f"{100 - 100 * part.mean():.1f}" for part in (*(own[chosen] for chosen in columns.values()), own)]
+        accuracies = [f"{accuracy(part):.1f}" for part in (*(own[chosen] for chosen in columns.values()), own)]
         test = [": ".join(rivals[key]), *sample.verdict(own, wrong[rivals[key]])] if key in rivals else ["", "", ""]
         rows.append([*key, *accuracies, "{:.1f} to {:.1f}".format(*sample.interval(own)), str(own.sum()), *test])
-    caveats = "".join(f" Read with care: {text}." for text in dict.fromkeys(c for e in experiments for c in e.caveats))
+    caveats = "; ".join(dict.fromkeys(filter(None, (text for own in experiments for text in own.caveats))))
+    warnings = [*_differences(experiments, ids, conditions)]
+    warnings += [
+        f"{own.name} has none of those systems" for own in experiments if systems and not {*own.systems} & {*systems}
+    ]
     caption = f"Word accuracy (%) on {counted(len(ids), 'utterance')} in {counted(len(conditions), 'condition')}."
-    return Comparison(rows, f"{caption} {sample.method}{caveats}", list(_differences(experiments, ids, conditions)))
+    return Comparison(rows, f"{caption} {sample.method}" + f" Read with care: {caveats}." * bool(caveats), warnings)
 
 
 def _names(workdirs: Sequence[Path]) -> list[str]:
@@ -127,6 +141,8 @@ def _differences(experiments: Sequence[_Experiment], ids: Sequence[str], conditi
             yield f"the utterances differ: {len(extra):,} that {own.name} tested are left out, such as {some(extra, 3)}"
         if extra := [name for name in own.conditions if name not in conditions]:
             yield f"the conditions differ: {some(extra)} of {own.name} left out"
+        if odd := [key for key, value in first.test_audio.items() if own.test_audio.get(key) != value]:
+            yield f"the test audio differs between {first.name} and {own.name}, in {some(odd)}"
         for field, name in ("fold", "folds"), ("word", "labels"), ("speaker", "speakers"):
             if odd := [id_ for id_ in ids if getattr(own.tested[id_], field) != getattr(first.tested[id_], field)]:
                 yield f"the {name} differ between {first.name} and {own.name}, for {some(odd, 3)}"

@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 from wordfuse.decisions.gamma import gamma_intervals, right_at
 from wordfuse.decisions.streams import Streams
 from wordfuse.evaluation.plotting import new_figure, with_legend
-from wordfuse.evaluation.results import Condition, Results
+from wordfuse.evaluation.reported import Condition
+from wordfuse.evaluation.results import Results
 
 
 def accuracy_figures(results: Results) -> dict[str, Figure]:

@@ -8,7 +8,8 @@ from functools import cache
 import numpy as np
 
 from wordfuse.corpus.utterance import Utterance
-from wordfuse.evaluation.results import Condition, Results
+from wordfuse.evaluation.reported import Condition
+from wordfuse.evaluation.results import Results
 
 SHOWN, LISTED_WORDS = 12, 5
 

@@ -2,8 +2,7 @@
 
 import base64
 import io
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import cache
 from importlib.metadata import version
 from itertools import pairwise
@@ -28,22 +27,17 @@ from wordfuse.textfiles import read_tsv
 TEMPLATE = "report.html.j2"
 PACKAGES = "numpy", "scipy", "numba", "torch", "pomegranate", "onnxruntime", "soundfile", "av", "kaldiio"
 AUDIO_BYTES = 8_000_000  # in all
+LONG_CELL = 20  # letters, from which a cell may be cut short
 MOUTH_IMAGES = 8
 
 
-@dataclass(frozen=True)
-class Media:
-    audio: Mapping[str, Path]  # each condition's data dir
-    mouths: Path | None  # a data dir of mouth images
-
-
-def report_page(results: Results, markdown: str, folder: Path, media: Media, settings: Mapping[str, str]) -> str:
+def report_page(results: Results, markdown: str, folder: Path) -> str:
     """`folder` has the figures and `timing.tsv`."""
-    suspects, table, spent = always_wrong(results), cache(read_scp), 0
+    reported, suspects, table, spent = results.reported, always_wrong(results), cache(read_scp), 0
 
     def audio(mistake: Mistake) -> str:
         nonlocal spent
-        data = media.audio.get(mistake.condition.name)
+        data = reported.audio.get(mistake.condition.name)
         file = table(data / "wav.scp").get(mistake.utterance.id) if data else None
         if not file or spent + Path(file).stat().st_size > AUDIO_BYTES:
             return ""
@@ -51,7 +45,9 @@ def report_page(results: Results, markdown: str, folder: Path, media: Media, set
         return _inline("audio/wav", Path(file).read_bytes())
 
     def mouths(mistake: Mistake) -> str:
-        if not (location := table(media.mouths / "feats.scp").get(mistake.utterance.id) if media.mouths else None):
+        if not (
+            location := table(reported.mouths / "feats.scp").get(mistake.utterance.id) if reported.mouths else None
+        ):
             return ""
         strip, file = film_strip(read_features(location), MOUTH_IMAGES), io.BytesIO()
         imsave(file, np.asarray(strip), cmap="gray", vmin=0, vmax=255, format="png")
@@ -62,7 +58,7 @@ def report_page(results: Results, markdown: str, folder: Path, media: Media, set
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined
     )
-    font = web_font("".join([markdown, *settings.values(), *(u.id + u.word for u in results.utterances)]))
+    font = web_font("".join([markdown, *reported.settings.values(), *(u.id + u.word for u in results.utterances)]))
     return environment.get_template(TEMPLATE).render(
         results=results,
         body=body,
@@ -75,7 +71,7 @@ def report_page(results: Results, markdown: str, folder: Path, media: Media, set
         mouths=mouths,
         timing=read_tsv(folder / "timing.tsv")[1],
         versions=versions | {"system": platform()},
-        settings=settings,
+        settings=reported.settings,
     )
 
 
@@ -89,6 +85,8 @@ def _rendered(markdown: str, folder: Path) -> tuple[Markup, Sequence[str]]:
             token.attrs["id"] = f"section{len(headings)}"
         elif token.type in ("td_open", "th_open"):
             token.attrs["dir"] = "auto"
+            if len(text := "".join(child.content for child in following.children or ())) > LONG_CELL:
+                token.attrs["title"] = text
         for child in following.children or ():
             if child.type == "image":
                 child.attrs["src"] = _inline(

@@ -3,15 +3,22 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 from matplotlib.figure import Figure
 from scipy.special import ndtri
 
 from wordfuse.decisions.settings import RejectionSettings
+from wordfuse.decisions.verdicts import Verdicts
 from wordfuse.evaluation.detection import FALSE_ALARMS, Detection
 from wordfuse.evaluation.plotting import new_figure, with_legend
 from wordfuse.evaluation.prose import markdown_table
+from wordfuse.evaluation.results import Results
+from wordfuse.models.discrete import Discrete
+from wordfuse.models.evidence import word_entropy
+from wordfuse.models.hmm import Hmm
+from wordfuse.models.model import Model
 from wordfuse.textfiles import write_tsv
 
 SHOWN_CONDITIONS = 3
@@ -24,6 +31,21 @@ class Rejections:
     detections: Mapping[tuple[str, str, str], Detection]  # by system, method and condition
     settings: RejectionSettings
     entropies: Mapping[str, float]  # of each word, in a discrete model
+
+    @classmethod
+    def of(cls, results: Results) -> "Rejections":
+        reported, entropies = results.reported, {}
+        text = {utterance.id: utterance.word for fold in results.folds for utterance in fold.test}
+        detections = {
+            (name, method, condition): Detection.of(Verdicts.load(folders), text)
+            for name, system in reported.systems.items()
+            for method, by_condition in system.verdicts.items()
+            for condition, folders in by_condition.items()
+        }
+        if reported.discrete_model:
+            hmm = cast(Hmm[Discrete], Model.load(reported.discrete_model).hmm)
+            entropies = {word: word_entropy(hmm, word) for word in hmm.words}
+        return cls(detections, reported.rejection, entropies)
 
     def write_tables(self, folder: Path) -> None:
         for (system, method, condition), detection in self.detections.items():

@@ -1,6 +1,6 @@
 """An experiment's decisions beside the truth, pooled over folds."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,17 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from wordfuse.arrays import Array
-from wordfuse.corpus.splits import Split
+from wordfuse.corpus.datadir import read_data_dir, read_label
+from wordfuse.corpus.splits import main_splits
 from wordfuse.corpus.utterance import UNKNOWN
 from wordfuse.decisions.scores import ScoreTable, stack
-from wordfuse.evaluation.statistics import Sample
-
-
-@dataclass(frozen=True)
-class Condition:
-    name: str
-    noise: str  # empty for clean speech
-    snr: float
+from wordfuse.errors import some
+from wordfuse.evaluation.reported import Condition, Reported
+from wordfuse.evaluation.statistics import Sample, accuracy
+from wordfuse.simulate.room import Room
 
 
 @dataclass(frozen=True)
@@ -32,57 +29,43 @@ class Outcome:
 
 
 class Results:
-    def __init__(
-        self,
-        title: str,
-        label: str,
-        folds: Sequence[Split],
-        fold_count: int,
-        conditions: Sequence[Condition],
-        fusions: Mapping[str, Sequence[str]],
-        folders: Mapping[tuple[str, str], Sequence[Path]],
-        seen: Mapping[str, Sequence[str]],
-        positions: Mapping[str, str],
-        deaf: Sequence[str] = (),
-    ) -> None:
-        """`folders` has, for each system and condition, the score table of each of `folds`.
-
-        `seen` has the noises that each system learned from, and `positions` each utterance's place in a room. The
-        `deaf` systems have features of the user's that are the same in every condition.
-        """
-        self.title, self.label, self.folds, self.fold_count = title, label, folds, fold_count
-        self.conditions, self.fusions, self._folders, self.seen = conditions, fusions, folders, seen
-        self._deaf = deaf
-        self.systems = list(dict.fromkeys(system for system, _ in folders))
-        self.noisy = [condition for condition in conditions if condition.noise]
+    def __init__(self, reported: Reported) -> None:
+        self.reported, self.title, self.conditions = reported, reported.title, reported.conditions
+        self.systems = list(reported.systems)
+        self.fusions = {name: system.streams for name, system in reported.systems.items() if system.streams}
+        self.room = Room.load(reported.room) if reported.room else None
+        self._all_folds = main_splits(read_data_dir(reported.data))[:-1]
+        self.folds = [fold for fold in self._all_folds if fold.name in reported.folds]
+        self.noisy = [condition for condition in self.conditions if condition.noise]
         self.noises = list(dict.fromkeys(condition.noise for condition in self.noisy))
         self.snrs = sorted({condition.snr for condition in self.noisy}, reverse=True)
-        self.utterances = [utterance for fold in folds for utterance in fold.test if utterance.word != UNKNOWN]
-        self.positions = np.array([positions[u.id] for u in self.utterances] if positions else [], str)
+        self.utterances = [utterance for fold in self.folds for utterance in fold.test if utterance.word != UNKNOWN]
+        self.positions = np.array([self.room.position(u.id) for u in self.utterances] if self.room else [], str)
         self.sample = Sample.of([utterance.speaker for utterance in self.utterances])
         self._outcomes: dict[tuple[Path, ...], Outcome] = {}
 
-    @property
+    @cached_property
     def caveats(self) -> str:
         """What must be said wherever these results appear."""
         numbers = " ".join(str(fold.test[0].fold) for fold in self.folds)
-        said = [self.label] if self.label else []
+        said = [*filter(None, [read_label(self.reported.data), self.room.origin if self.room else ""])]
         if any(fold.shares_speakers for fold in self.folds):
             alone = len({utterance.speaker for fold in self.folds for utterance in fold.train + fold.test}) == 1
             said.append(f"speaker-dependent: {'one speaker' if alone else 'the test speakers are also trained on'}")
         if any(noise.startswith("synthetic_") for noise in self.noises):
             said.append("generated noise")
-        if len(self.folds) < self.fold_count:
-            said.append(f"only fold{'s' * (len(self.folds) > 1)} {numbers} of {self.fold_count}")
-        said += [f"noise does not reach the features of {system}" for system in self._deaf if self.noisy]
+        if len(self.folds) < len(self._all_folds):
+            said.append(f"only fold{'s' * (len(self.folds) > 1)} {numbers} of {len(self._all_folds)}")
+        if deaf := [*filter(self.is_deaf, self.systems)]:
+            said.append(f"noise does not reach the features of {some(deaf)}")
         return "; ".join(said)
 
     def table(self, system: str, condition: Condition) -> ScoreTable:
-        tables = [ScoreTable.load(folder) for folder in self._folders[system, condition.name]]
+        tables = [ScoreTable.load(folder) for folder in self.reported.systems[system].scores[condition.name]]
         return stack(tables).only([utterance.id for utterance in self.utterances])
 
     def outcome(self, system: str, condition: Condition) -> Outcome:
-        folders = tuple(self._folders[system, condition.name])
+        folders = tuple(self.reported.systems[system].scores[condition.name])
         if folders not in self._outcomes:
             table = self.table(system, condition)
             decided = table.hypotheses()
@@ -112,8 +95,11 @@ class Results:
 
     @cached_property
     def ranked(self) -> list[str]:
-        """The systems, from the fewest errors to the most."""
-        return sorted(self.systems, key=self.errors)
+        """The systems, from the fewest errors to the most; but last those that were spared the noise."""
+        return sorted(self.systems, key=lambda system: (self.is_deaf(system), self.errors(system)))
+
+    def is_deaf(self, system: str) -> bool:
+        return bool(self.noisy) and self.reported.systems[system].deaf
 
     @property
     def best(self) -> str:
@@ -131,7 +117,7 @@ class Results:
 
     def accuracy(self, system: str, conditions: Sequence[Condition]) -> float:
         """In percent, the mean over `conditions`."""
-        return 100 * (1 - float(self.wrong(system, conditions).mean()))
+        return accuracy(self.wrong(system, conditions))
 
     def gamma(self, system: str, condition: Condition) -> Array:
         gamma = self.outcome(system, condition).gamma
@@ -139,7 +125,7 @@ class Results:
         return gamma
 
     def familiarity(self, system: str, noise: str) -> str:
-        return "seen" if noise in self.seen[system] else "unseen"
+        return "seen" if noise in self.reported.systems[system].seen else "unseen"
 
     def in_noise(self, noise: str) -> list[Condition]:
         """By rising SNR, with clean speech last."""

@@ -7,6 +7,7 @@ from matplotlib.patches import Rectangle
 from wordfuse.evaluation.figures import style
 from wordfuse.evaluation.plotting import new_figure, with_legend
 from wordfuse.evaluation.results import Results
+from wordfuse.evaluation.statistics import accuracy
 from wordfuse.simulate.room import Room, is_noise_place
 
 SHOWN_CONDITIONS = 5
@@ -53,8 +54,7 @@ def accuracy_by_position(results: Results) -> Figure:
         for axes, condition in zip(panels, conditions, strict=True):
             for system in systems:
                 by_place = results.by_position(system, condition)
-                accuracy = [100 * (1 - wrong.mean()) for wrong in by_place.values()]
-                axes.plot(list(by_place), accuracy, label=system, **style(results, system))
+                axes.plot(list(by_place), [*map(accuracy, by_place.values())], label=system, **style(results, system))
             axes.set_title(condition.name)
             axes.grid(axis="y")
         panels[0].set_ylabel("word accuracy (%)")

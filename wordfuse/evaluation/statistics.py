@@ -4,13 +4,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import bdtr
+from scipy.special import bdtr, ndtri
 
 from wordfuse.arrays import Array
 
 LEVEL = 0.05
 FEWEST = 6  # units; with five, the least p-value there can be is 2 / 2**5
 RESAMPLES = 4000
+
+
+def accuracy(wrong: Array) -> float:
+    """In percent."""
+    return 100 * (1 - float(wrong.mean()))
 
 
 def mcnemar(wrong: Array, other_wrong: Array) -> float:
@@ -28,7 +33,7 @@ def holm(p_values: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ByCondition:
     errors: int
     other_errors: int
     worse_in: list[str]  # the conditions where it is significantly worse
@@ -38,11 +43,11 @@ class Comparison:
         return self.errors <= self.other_errors and not self.worse_in
 
 
-def compare(wrong: Mapping[str, Array], other_wrong: Mapping[str, Array]) -> Comparison:
+def by_condition(wrong: Mapping[str, Array], other_wrong: Mapping[str, Array]) -> ByCondition:
     """Both give, for each condition, which utterances a system gets wrong."""
     p_values = holm(np.array([mcnemar(wrong[name], other_wrong[name]) for name in wrong]))
     significant = (name for name, p in zip(wrong, p_values, strict=True) if p < LEVEL)
-    return Comparison(
+    return ByCondition(
         sum(int(errors.sum()) for errors in wrong.values()),
         sum(int(other_wrong[name].sum()) for name in wrong),
         [name for name in significant if wrong[name].sum() > other_wrong[name].sum()],
@@ -74,14 +79,18 @@ class Sample:
         return self.size >= FEWEST
 
     def interval(self, wrong: Array) -> tuple[float, float]:
-        """The 95% percentile bootstrap interval of the accuracy in percent. `wrong` is (conditions, utterances)."""
-        if not wrong.any():  # every resample would be perfect too, so the rule of three stands in
-            return max(100 - 300 / wrong.shape[1], 0), 100
+        """The 95% percentile bootstrap interval of the accuracy in percent. `wrong` is (conditions, utterances).
+
+        With hardly any errors the resamples hardly differ, so it is widened to Wilson's over the utterances.
+        """
+        share, spread = accuracy(wrong) / 100, ndtri(LEVEL / 2) ** 2 / wrong.shape[1]
+        reach = np.sqrt(spread * (share * (1 - share) + spread / 4))
+        wilson = 100 * (share + spread / 2 + np.array([-reach, reach])) / (1 + spread)
         totals = np.column_stack([np.bincount(self.units, wrong.mean(axis=0)), np.bincount(self.units)])
         kinds, counts = np.unique(totals, axis=0, return_counts=True)
         errors, words = (np.random.default_rng(0).multinomial(self.size, counts / self.size, RESAMPLES) @ kinds).T
         low, high = np.quantile(100 - 100 * errors / words, [LEVEL / 2, 1 - LEVEL / 2])
-        return float(low), float(high)
+        return float(max(min(low, wilson[0]), 0)), float(min(max(high, wilson[1]), 100))
 
     def p_value(self, wrong: Array, other_wrong: Array) -> float:
         """Exact and two-sided: if the systems were alike, each unit's difference could as well have the other sign."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from wordfuse.evaluation.mistakes import always_wrong
 from wordfuse.evaluation.results import Results
+from wordfuse.evaluation.statistics import accuracy
 from wordfuse.textfiles import write_keyed, write_tsv
 
 ACCURACY_COLUMNS = ("system", "condition", "noise", "snr", "folds", "words", "errors", "accuracy")
@@ -47,7 +48,7 @@ def write_tables(folder: Path, results: Results) -> None:
                 weights.append((system, condition.name, condition.noise, snr, mean, deviation))
     if len(results.positions):
         rows = [
-            (system, condition.name, place, len(wrong), wrong.sum(), f"{100 * (1 - wrong.mean()):.2f}")
+            (system, condition.name, place, len(wrong), wrong.sum(), f"{accuracy(wrong):.2f}")
             for system in results.systems
             for condition in results.conditions
             for place, wrong in results.by_position(system, condition).items()
@@ -79,5 +80,14 @@ def _accuracy_rows(results: Results, pools: Sequence[Sequence[int]]) -> Iterator
             snr = f"{condition.snr:g}" if condition.noise else ""
             for pool in pools:
                 wrong = results.outcome(system, condition).wrong[np.isin(fold, pool)]
-                folds, accuracy = " ".join(map(str, pool)), f"{100 * (1 - wrong.mean()):.2f}"
-                yield system, condition.name, condition.noise, snr, folds, len(wrong), wrong.sum(), accuracy
+                folds = " ".join(map(str, pool))
+                yield (
+                    system,
+                    condition.name,
+                    condition.noise,
+                    snr,
+                    folds,
+                    len(wrong),
+                    wrong.sum(),
+                    f"{accuracy(wrong):.2f}",
+                )

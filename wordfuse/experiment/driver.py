@@ -12,8 +12,9 @@ from wordfuse.experiment.layout import STAGES, stage_script
 from wordfuse.experiment.needs import check_needs
 from wordfuse.experiment.options import RunOptions
 from wordfuse.experiment.output import remove_output
-from wordfuse.experiment.plan import RESULTS, plan_stages
+from wordfuse.experiment.plan import plan_stages
 from wordfuse.experiment.plan_corpus import plan_origin, plan_prepare
+from wordfuse.experiment.plan_report import RESULTS
 from wordfuse.experiment.request import Request, make_request
 from wordfuse.experiment.runner import Runner
 from wordfuse.experiment.slurm import SlurmRunner, wait_for_survivors

@@ -1,6 +1,6 @@
 """A job: one call of a task, which fills one folder of the work directory."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -61,3 +61,18 @@ class Job:
         if self.passes_on == "nothing":
             return ""
         return digest(self.key | ({"recordings or labels": ""} if self.passes_on == "method" else {}))
+
+
+def with_inputs(jobs: Iterable[Job]) -> list[Job]:
+    """Each after its inputs."""
+    ordered: dict[Job, None] = {}
+
+    def add(job: Job) -> None:
+        if job not in ordered:
+            for needed in job.inputs:
+                add(needed)
+            ordered[job] = None
+
+    for job in jobs:
+        add(job)
+    return list(ordered)

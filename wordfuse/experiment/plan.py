@@ -1,27 +1,23 @@
 """What a run asks for after stage 1: the chosen systems' models and the report, with every job behind them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from wordfuse.corpus.settings import BEAM
 from wordfuse.corpus.splits import Split
 from wordfuse.decisions.fusion import rule_named
-from wordfuse.digests import digest, file_digest
+from wordfuse.digests import file_digest
 from wordfuse.errors import InputError, suggestion
 from wordfuse.experiment.automatic import systems_for
-from wordfuse.experiment.conditions import CLEAN, SILENCE, Condition, Speechless, noise_alone, test_conditions
-from wordfuse.experiment.config import flatten
-from wordfuse.experiment.job import Job
-from wordfuse.experiment.layout import PACKAGE
-from wordfuse.experiment.needs import learned_noises
+from wordfuse.experiment.job import Job, with_inputs
 from wordfuse.experiment.plan_data import DataPlan
 from wordfuse.experiment.plan_models import ModelPlan
-from wordfuse.experiment.request import Request, shown
-from wordfuse.experiment.settings import AUTO, FusedSystem, HmmSystem, NetworkSystem
+from wordfuse.experiment.plan_report import ReportPlan
+from wordfuse.experiment.request import Request
+from wordfuse.experiment.settings import AUTO, FusedSystem, HmmSystem
 from wordfuse.experiment.systems import (
     Channel,
     best_of,
-    is_discrete,
     is_self_contained,
     models_of,
     rejection_methods,
@@ -29,28 +25,14 @@ from wordfuse.experiment.systems import (
     with_streams,
 )
 from wordfuse.experiment.workdir import Workdir
-from wordfuse.features.settings import VISUAL, hears_noise, is_own
-
-RESULTS = "results"
+from wordfuse.features.own_transform import APPLY
+from wordfuse.features.settings import VISUAL
+from wordfuse.plugins import load_plugin
 
 
 def plan_stages(request: Request, workdir: Workdir, prepared: Job) -> list[Job]:
     """Every job of stages 2 to 11, each after its inputs."""
     return _Plan(request, workdir, prepared).jobs()
-
-
-def _with_inputs(jobs: Iterable[Job]) -> list[Job]:
-    ordered: dict[Job, None] = {}
-
-    def add(job: Job) -> None:
-        if job not in ordered:
-            for needed in job.inputs:
-                add(needed)
-            ordered[job] = None
-
-    for job in jobs:
-        add(job)
-    return list(ordered)
 
 
 class _Plan:
@@ -78,11 +60,16 @@ class _Plan:
         wanted += [
             self.models.rejector(s.name, name, m) for name, own in self.methods.items() for m in own for s in chosen
         ]
-        if tested := [split for split in chosen if split.test]:
-            wanted.append(self._report(tested, wanted))
+        if tested := [split.name for split in chosen if split.test]:
+            methods, stamp = (
+                {name: self.methods.get(name, []) for name in self.systems},
+                self.workdir.stamp(self.data.prepared),
+            )
+            report = ReportPlan(self.request, self.models, tested)
+            wanted.append(report.job(methods, self._to_export(), wanted, stamp and stamp.notes))
         if chosen[-1].name == "all":
             wanted += self._export()
-        return [job for job in _with_inputs(wanted) if job.stage > 1]
+        return [job for job in with_inputs(wanted) if job.stage > 1]
 
     def _check_streams(self) -> None:
         for name, system in self.systems.items():
@@ -90,6 +77,8 @@ class _Plan:
                 count = len(self.data.microphones)
                 remedy = "" if count else " Place the recordings in a room with: --set room.simulate=true"
                 raise InputError(f"{name} needs several microphones, and this corpus has {count or 1}.{remedy}")
+            if isinstance(system, HmmSystem) and system.transform.file:
+                load_plugin(Path(system.transform.file), APPLY)
             if isinstance(system, FusedSystem):
                 count = len(self.models.streams(system))
                 if count != (wanted := getattr(rule_named(rule_of(system)), "STREAMS", count)):
@@ -136,96 +125,3 @@ class _Plan:
         inputs, background = (self.data.prepared, *models.values(), *fusion, rejector), settings.background
         site = {"background": Path(background) if background else None}
         return [Job(11, "export", "export", arguments, inputs, site, file_digest(background) if background else "")]
-
-    def _report(self, tested: Sequence[Split], others: Sequence[Job]) -> Job:
-        """The time and the notes of `others` are reported too, though no result rests on them."""
-        systems, conditions = self.systems, self.models.audible(test_conditions(self.experiment.noise))
-        tables = {
-            (split.name, name, condition.name): self.models.scores(split.name, name, condition)
-            for name in systems
-            for condition in conditions
-            for split in tested
-        }
-        heard: list[Condition | Speechless] = [*conditions]
-        heard += [*noise_alone(conditions), SILENCE] * self.data.has_waveforms
-        verdicts = [
-            (name, method, condition.name, self.models.verdicts(split.name, name, method, condition))
-            for name, methods in self.methods.items()
-            for method in methods
-            for condition in heard
-            for split in tested
-        ]
-        discrete = [self.models.model(tested[0].name, name) for name in systems if is_discrete(self.experiment, name)]
-        lips = next((name for name, s in systems.items() if isinstance(s, HmmSystem) and s.features == "lips"), None)
-        pictured = (self.models.model(tested[0].name, lips), self.data.lip_pictures("lips")) if lips else ()
-        inputs: tuple[Job, ...] = (
-            self.data.prepared,
-            *dict.fromkeys(tables.values()),
-            *pictured,
-            *filter(None, [self.data.room]),
-        )
-        audio = {c.name: self.data.audio(c) for c in conditions if self._is_heard(c)}
-        kinds = (s.features for s in systems.values() if isinstance(s, HmmSystem | NetworkSystem))
-        mouths = next((self.data.features(kind, CLEAN) for kind in kinds if kind in VISUAL), ())
-        inputs += (*discrete, *(job for *_, job in verdicts), *mouths)
-        inputs += tuple(part for job, _ in audio.values() for part in job.with_parts)
-        arguments = {
-            "title": Path(self.request.memory.recipe).name,
-            "data": self.data.prepared.folder,
-            "conditions": [(condition.name, condition.noise, condition.snr) for condition in conditions],
-            "tables": [(*key, job.folder) for key, job in tables.items()],
-            "fusions": {
-                name: self.models.streams(system) for name, system in systems.items() if isinstance(system, FusedSystem)
-            },
-            "seen": {name: learned_noises(self.experiment, name) for name in systems},
-            "speech_power": self.experiment.noise.speech_power,
-            "verdicts": [(*key, job.folder) for *key, job in verdicts],
-            "rejection": self.experiment.rejection,
-            "discrete_model": discrete[0].folder if discrete else None,
-            "room": self.data.room.folder if self.data.room else None,
-            "lip_model": pictured[0].folder if pictured else None,
-            "pictures": pictured[1].folder if pictured else None,
-            "deaf": [
-                n
-                for n, s in systems.items()
-                if isinstance(s, HmmSystem) and is_own(s.features) and not hears_noise(s.features)
-            ],
-            "exported": self._to_export(),
-            "audio": {name: folder for name, (_, folder) in audio.items()},
-            "mouths": mouths[0].folder if mouths else None,
-            "settings": self._settings(),
-        }
-        behind = [(job.stage, job.folder) for job in _with_inputs([*inputs, *others])]
-        stamp = self.workdir.stamp(self.data.prepared)
-        read = digest(
-            [
-                self.data.digest(self.data.utterances, labels=True),
-                [u.fold for u in self.data.utterances],
-                stamp.notes if stamp else [],
-            ]
-        )
-        return Job(
-            10,
-            RESULTS,
-            "report",
-            arguments,
-            inputs,
-            {"jobs": behind},
-            file_digest(PACKAGE / "evaluation" / "report.html.j2"),
-            read,
-        )
-
-    def _is_heard(self, condition: Condition) -> bool:
-        """Whether the run makes that condition's audio anyway."""
-        models = models_of(self.experiment, self.asked).values()
-        listens = any(not isinstance(system, FusedSystem) and hears_noise(system.features) for system in models)
-        return self.data.has_waveforms and (listens or (condition == CLEAN and not self.data.room))
-
-    def _settings(self) -> dict[str, str]:
-        """Those that the results rest on."""
-        models = models_of(self.experiment, self.asked)
-        used = {*models, *(system.aligner for system in models.values() if isinstance(system, NetworkSystem))}
-        values = self.experiment.model_dump(mode="json", exclude={"jobs", "slurm", "export", "systems"})
-        values["system"] = {name: own for name, own in values["system"].items() if name in used}
-        given = {**self.request.folders, "systems": list(self.asked), **flatten(values)}
-        return {key: shown(value) for key, value in given.items()}

@@ -51,17 +51,10 @@ class DataPlan:
         self.shards = shards(self.utterances, self._experiment.jobs.shard)
         self._shard_audio = {name: self.digest(own, "mfcc", labels=True) for name, own in self.shards.items()}
         self._seconds = sum(utterance.duration or 0 for utterance in self.utterances)
-        self.noise, self.lip_pictures = cache(self._noise), cache(self._lip_pictures)
-        for method in (
-            "_mixed",
-            "_mixed_in_room",
-            "_audio_features",
-            "_pooled",
-            "_lip_images",
-            "_own_features",
-            "_whisper",
-        ):
-            setattr(self, method, cache(getattr(self, method)))
+        self.noise, self.lip_pictures, self._mixed = cache(self._noise), cache(self._lip_pictures), cache(self._mix)
+        self._in_room, self._whisper = cache(self._mix_in_room), cache(self._fetch_whisper)
+        self._audio_features, self._pooled = cache(self._extract), cache(self._pool)
+        self._lip_images, self._own_features = cache(self._find_lips), cache(self._import_features)
         flags = workdir / prepared.name / "utt2mics"
         recorded = len(next(iter(read_keyed(flags).values())).split()) if flags.is_file() else 0
         self.room, simulated = self._room(recorded)
@@ -98,7 +91,7 @@ class DataPlan:
 
     def features(self, kind: str, condition: Condition | Speechless, microphone: Microphone = 1) -> tuple[Job, ...]:
         """The job whose folder has the `feats.scp`, and then any whose archives that points into."""
-        if isinstance(condition, Speechless) and (is_own(kind) or kind in VISUAL):  # a data dir without features
+        if isinstance(condition, Speechless) and kind in VISUAL:  # a data dir without features
             return (self._mixed(condition, min(len(self.microphones), 1))[0],)
         if is_own(kind):
             return (self._own_features(kind, cast(Condition, condition)),)
@@ -147,7 +140,7 @@ class DataPlan:
 
         return job, len(next(iter(find_responses(folder).values())))
 
-    def _mixed(self, condition: Condition | Speechless, microphone: Microphone) -> tuple[Job, Path]:
+    def _mix(self, condition: Condition | Speechless, microphone: Microphone) -> tuple[Job, Path]:
         """The job that makes a data dir, and that folder."""
         if microphone == BEAM:
             jobs, folders = zip(*(self._mixed(condition, own) for own in self.microphones), strict=True)
@@ -165,7 +158,7 @@ class DataPlan:
             job = Job(2, str(folder), "place_in_room", arguments, (self.prepared, self.room), size=self._audio_bytes())
             return self._per_utterance(job), folder
         if self.room:
-            return self._mixed_in_room(condition), folder
+            return self._in_room(condition), folder
         # Where the noise would be in the user's room is unknown, so each microphone gets an excerpt of its own.
         own = {"data": self._mixed(CLEAN, microphone)[1], "seed": self._experiment.noise.seed + microphone}
         return self._with_noise(condition, folder, "mix", own, (self.prepared,)), folder
@@ -183,7 +176,7 @@ class DataPlan:
             contents=digest([source.digest for source in sources.values()]),
         )
 
-    def _mixed_in_room(self, condition: Condition) -> Job:
+    def _mix_in_room(self, condition: Condition) -> Job:
         assert self.room
         jobs, folders = zip(*(self._mixed(CLEAN, microphone) for microphone in self.microphones), strict=True)
         own = {"microphones": folders, "room": self.room.folder, "sensor_db": self._experiment.room.sensor_db}
@@ -215,13 +208,13 @@ class DataPlan:
         }
         return joined(job, parts)
 
-    def _pooled(self, kind: str, condition: Condition) -> tuple[Job, ...]:
+    def _pool(self, kind: str, condition: Condition) -> tuple[Job, ...]:
         each = tuple(self._audio_features(kind, condition, microphone) for microphone in self.microphones)
         folder, arguments = f"feats/{kind}/{condition.name}", {"microphones": [job.folder for job in each]}
         pooled = Job(3, folder, "pool_microphones", arguments, each, utterances=self._all_audio, passes_on="method")
         return pooled, *(part for job in each for part in job.with_parts)
 
-    def _audio_features(self, kind: str, condition: Condition | Speechless, microphone: Microphone) -> Job:
+    def _extract(self, kind: str, condition: Condition | Speechless, microphone: Microphone) -> Job:
         (source, data), description = self._mixed(condition, microphone), self._experiment.description(kind)
         model = Path(description.whisper.model) if description.whisper else None
         in_folder = model if model and model.is_absolute() and model.is_dir() else None
@@ -240,11 +233,11 @@ class DataPlan:
         frames = 1000 * self._seconds / (description.frame_ms or 1)
         return self._per_utterance(replace(job, size=round(frames * (4 * values if values else WHISPER_BYTES))))
 
-    def _whisper(self) -> Job:
+    def _fetch_whisper(self) -> Job:
         arguments = {"model": self._experiment.whisper.model}
         return Job(3, "downloads/whisper", "fetch_whisper", arguments, sources=None, online=True)
 
-    def _own_features(self, pattern: str, condition: Condition) -> Job:
+    def _import_features(self, pattern: str, condition: Condition) -> Job:
         """The folder has the name of the first system that uses them. The user makes them from stage 2's audio."""
         name = next(name for name, own in self._experiment.system.items() if getattr(own, "features", "") == pattern)
         scp = Path(pattern.replace(CONDITION, condition.name))
@@ -260,7 +253,7 @@ class DataPlan:
             self.digest(self.utterances, labels=True),
         )
 
-    def _lip_images(self, kind: str) -> tuple[Job, ...]:
+    def _find_lips(self, kind: str) -> tuple[Job, ...]:
         description = self._experiment.description(kind)
         arguments = {"data": self.prepared.folder, "description": description}
         parts = [

@@ -21,7 +21,7 @@ from wordfuse.experiment.plan_data import DataPlan
 from wordfuse.experiment.settings import Experiment, FusedSystem, HmmSystem, NetworkSystem
 from wordfuse.experiment.sharding import joined, part_of
 from wordfuse.experiment.sources import module_file
-from wordfuse.experiment.systems import Channel, find_system, own_files, rule_of, streams_of
+from wordfuse.experiment.systems import Channel, features_of, find_system, own_files, rule_of, streams_of
 from wordfuse.features.settings import VISUAL, hears_noise, is_own
 from wordfuse.textfiles import token
 
@@ -45,6 +45,11 @@ class ModelPlan:
 
     def audible(self, conditions: list[Condition]) -> list[Condition]:
         return conditions if self.data.has_waveforms else [CLEAN]
+
+    def hears_speechless(self, name: str) -> bool:
+        """Whether a system can be tried on noise alone. A user's own features were made of speech only."""
+        kinds = features_of(self.experiment, name)
+        return self.data.has_waveforms and not any(map(is_own, kinds)) and any(map(hears_noise, kinds))
 
     def verdicts(self, split: str, name: str, method: str, condition: Condition | Speechless) -> Job:
         rejector, scores = self.rejector(split, name, method), self.scores(split, name, condition)
@@ -224,7 +229,7 @@ class ModelPlan:
         noises = rejection_noises(self.experiment, name)
         spoken = self.audible(learning_conditions(self.experiment.noise, noises))
         tables = [(self.scores(t.name, name, c), c != CLEAN, t.left_out) for t in turns for c in spoken]
-        if self.data.has_waveforms:  # nobody speaks there, so the split's own models can be asked
+        if self.hears_speechless(name):  # nobody speaks there, so the split's own models can be asked
             tables += [(self.scores(split, name, alone), True, ()) for alone in noise_alone(spoken, noises)]
         text = {utterance.id: utterance.word for turn in turns for utterance in turn.test}
         arguments = {

@@ -1,7 +1,7 @@
 """The source files that a job runs, found by following its imports through the package."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -38,8 +38,16 @@ _cached_digest = cache(file_digest)
 def _imported_files(path: Path) -> list[Path]:
     modules = list(_imported_modules(path))
     ours = (module_file(module) for module in modules if module.startswith("wordfuse."))
-    beside = () if path.is_relative_to(PACKAGE) else (path.parent / f"{module}.py" for module in modules)
+    beside = () if path.is_relative_to(PACKAGE) else _beside(path, modules)
     return [file for file in (*(file for file in ours if file.name not in _NOT_FOLLOWED), *beside) if file.is_file()]
+
+
+def _beside(path: Path, modules: Sequence[str]) -> Iterator[Path]:
+    """Where a user's file may find those modules. One within a package of theirs counts from above that too."""
+    for folder in path.parent, path.parent.parent:
+        for module in (module for module in modules if not module.startswith("wordfuse")):
+            yield folder.joinpath(*module.split(".")).with_suffix(".py")
+            yield folder.joinpath(*module.split("."), "__init__.py")
 
 
 def _imported_modules(path: Path) -> Iterator[str]:

@@ -73,6 +73,11 @@ def models_of(experiment: Experiment, names: Iterable[str]) -> dict[str, System]
     return {name: experiment.system[name] for name in models}
 
 
+def features_of(experiment: Experiment, name: str) -> list[str]:
+    """Of a system's streams."""
+    return [part.features for part in models_of(experiment, [name]).values() if not isinstance(part, FusedSystem)]
+
+
 def rule_of(system: FusedSystem) -> str | Path:
     return system.rule if system.rule in RULES else Path(system.rule)
 
@@ -87,7 +92,7 @@ def own_files(system: System) -> tuple[Path, ...]:
 def is_self_contained(experiment: Experiment, name: str) -> bool:
     """Whether it needs neither code nor features of the user's, and so can be exported."""
     parts = models_of(experiment, [name]).values()
-    return not any(own_files(part) or (isinstance(part, HmmSystem) and is_own(part.features)) for part in parts)
+    return not any(map(own_files, parts)) and not any(map(is_own, features_of(experiment, name)))
 
 
 def is_neural(experiment: Experiment, name: str) -> bool:
@@ -103,7 +108,7 @@ def best_of(experiment: Experiment, names: Sequence[str]) -> str:
     def strength(name: str) -> tuple[int, ...]:
         parts = models_of(experiment, [name]).values()
         rules = (part.rule for part in parts if isinstance(part, FusedSystem) and part.rule in RULES)
-        hears = any(not isinstance(part, FusedSystem) and part.features not in VISUAL for part in parts)
+        hears = any(kind not in VISUAL for kind in features_of(experiment, name))
         rule = max(map(RULES.index, rules), default=-1)
         return (
             is_self_contained(experiment, name),

@@ -8,7 +8,7 @@ import numpy as np
 
 from wordfuse.arrays import Array, plain_arrays
 from wordfuse.errors import InputError
-from wordfuse.plugins import load_plugin
+from wordfuse.plugins import blaming, load_plugin
 
 APPLY = "apply(parameters, frames)"
 
@@ -21,12 +21,16 @@ class OwnTransform:
     @classmethod
     def fit(cls, file: Path, utterances: Mapping[str, Array], text: Mapping[str, str]) -> "OwnTransform":
         fit = getattr(load_plugin(file, APPLY), "fit", None)
-        return cls(file, plain_arrays(fit(utterances, text), f"{file}: fit") if fit else {})
+        with blaming(file):
+            return cls(file, plain_arrays(fit(utterances, text), f"{file}: fit") if fit else {})
 
     def __call__(self, stored: Array) -> Array:
         if not self.file:
             raise InputError("the model was trained with a transform of your own. Name its file with --transform.")
-        frames = np.ascontiguousarray(load_plugin(self.file, APPLY).apply(self.parameters, stored.copy()), np.float32)
+        with blaming(self.file):
+            frames = np.ascontiguousarray(
+                load_plugin(self.file, APPLY).apply(self.parameters, stored.copy()), np.float32
+            )
         if frames.ndim != 2 or not frames.size or not np.isfinite(frames).all():
             raise InputError(f"{self.file}: apply must return a (frames, values) matrix of finite numbers.")
         return frames

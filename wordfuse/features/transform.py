@@ -48,6 +48,10 @@ def fit_transform(
     """The transform for these training utterances, and what it makes of them."""
     if own:
         stored = {id_: own(frames) for id_, frames in stored.items()}
+        if len({frames.shape[1] for frames in stored.values()}) > 1:
+            raise InputError(
+                f"{own.file}: apply must return (frames, values), with as many values for every utterance."
+            )
     pca = _fit_pca(stored, settings) if settings.pca else None
     expanded = {id_: _expand(frames, settings, pca) for id_, frames in stored.items()}
     count = sum(map(len, expanded.values()))

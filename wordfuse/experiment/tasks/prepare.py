@@ -19,7 +19,7 @@ from wordfuse.corpus.splits import assign_folds, main_splits
 from wordfuse.corpus.utterance import UNKNOWN, Fault, Utterance
 from wordfuse.errors import InputError, counted, fault_list, some
 from wordfuse.experiment.output import Output
-from wordfuse.textfiles import read_text, token, write_keyed, write_text, write_tsv
+from wordfuse.textfiles import isolated, read_text, token, write_keyed, write_text, write_tsv
 
 FAULTS_FILE = Path("data/faults.txt")
 NO_SPEAKERS = "the speakers are not known, so the figures are not speaker-independent"
@@ -149,7 +149,7 @@ def _describe(out: Output, utterances: Sequence[Utterance], label: str) -> None:
     )
     for column in "speaker", "word":
         totals = sorted(Counter(getattr(utterance, column) for utterance in utterances).items())
-        out.note(f"by {column}: {some([f'{name} {count}' for name, count in totals], SHOWN_COUNTS)}")
+        out.note(f"by {column}: {some([f'{isolated(name)} {count}' for name, count in totals], SHOWN_COUNTS)}")
     if 1 < len(speakers) < 4:
         out.note("with so few speakers each fold tests one, and its figures and thresholds are rough: six are advised")
     if intruders := sum(utterance.word == UNKNOWN for utterance in utterances):
