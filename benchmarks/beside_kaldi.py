@@ -71,12 +71,17 @@ def subset(data: Path, out: Path, utterances: Sequence[Utterance]) -> Path:
 
 
 def by_step(folder: Path, utterances: Sequence[Utterance], config: Path) -> Iterator[Row]:
-    """Both score every utterance; the accuracy is that of the held-out ones."""
+    """Both score every utterance; the accuracy is that of the held-out ones.
+
+    Our means and deltas are part of training and scoring.
+    """
     size, words = f"{len(utterances):,}", sorted({utterance.word for utterance in utterances})
     train, frames = [utterance for utterance in utterances if utterance.fold != 1], frames_of(utterances)
     write_data_dir(data := folder / "data", utterances)
     kaldi = Kaldi(folder / "kaldi", words, STATES, GAUSSIANS, PASSES)
-    yield row(f"{size}: features", step(3, data, folder / "feats"), kaldi.features(data, "all"), frames)
+    ours, (theirs, deltas) = step(3, data, folder / "feats"), kaldi.features(data, "all")
+    yield row(f"{size}: features", ours, theirs, frames)
+    print(f"Kaldi's means and deltas take {deltas:.1f} s more, which no row but the recipe's counts.", file=sys.stderr)
     kaldi.subset("train", "all", own := subset(folder / "feats", folder / "train", train))
     trained = step(5, own, folder / "model", "--config", config), kaldi.train("train", read_keyed(own / "text"), DIM)
     ours, (theirs, best) = step(7, folder / "feats", folder / "model", folder / "decode"), kaldi.decode("all")
@@ -93,10 +98,10 @@ def through_the_recipe(folder: Path, work: Path, utterances: Sequence[Utterance]
     by_condition = {own[header.index("condition")]: float(own[header.index("accuracy")]) for own in rows}
     kaldi = Kaldi(folder / "kaldi", sorted({utterance.word for utterance in utterances}), STATES, GAUSSIANS, PASSES)
     train = subset(work / "data/clean", folder / "train", [u for u in utterances if u.fold != 1])
-    theirs, right = kaldi.features(train, "train") + kaldi.train("train", read_keyed(train / "text"), DIM), []
+    theirs, right = sum(kaldi.features(train, "train")) + kaldi.train("train", read_keyed(train / "text"), DIM), []
     for condition in by_condition:
         test = subset(work / "data" / condition, folder / "test", [u for u in utterances if u.fold == 1])
-        theirs += kaldi.features(test, "test")
+        theirs += sum(kaldi.features(test, "test"))
         seconds, best = kaldi.decode("test")
         theirs += seconds
         right.append(accuracy(best, utterances))

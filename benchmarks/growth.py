@@ -28,9 +28,10 @@ ROOM = "room.simulate=true", "systems=mics_robust"
 VARIANTS = 13  # of each word, which makes 520 of 40
 
 
-def by_stage(name: str, work: Path, corpus: Path, settings: Sequence[str]) -> dict[int, Usage]:
+def by_stage(name: str, work: Path, corpus: Path, settings: Sequence[str]) -> dict[str, Usage]:
     options = ["--corpus", corpus, "--only-folds=1", *(f"--set={setting}" for setting in (*SHARED, *settings))]
-    return {n: recipe(name, work, *options, f"--stage={n}", f"--stop-stage={n}") for n in STAGES if n != 11}
+    stages = {f"{n} {STAGES[n]}": (f"--stage={n}", f"--stop-stage={n}") for n in STAGES if n != 11}
+    return {label: recipe(name, work, *options, *own) for label, own in {**stages, "a rerun": ()}.items()}
 
 
 def many_words(utterances: Sequence[Utterance]) -> list[Utterance]:
@@ -43,12 +44,12 @@ def many_words(utterances: Sequence[Utterance]) -> list[Utterance]:
     return relabelled
 
 
-def show(cases: dict[str, dict[int, Usage]]) -> None:
+def show(cases: dict[str, dict[str, Usage]]) -> None:
     """Each later case beside the first."""
     first = next(iter(cases.values()))
     rows = [
         [
-            f"{n} {STAGES[n]}",
+            n,
             *(
                 f"{own[n].cpu:.1f}" + f" ({own[n].cpu / first[n].cpu:.1f}×)" * (own is not first)
                 for own in cases.values()
@@ -68,7 +69,7 @@ def main() -> None:
         recipe("asc", folder / "asc", "--corpus", given.corpus, "--stop-stage=1")
         utterances = read_data_dir(folder / "asc/data/clean")
 
-        def on(name: str, own: Sequence[Utterance], settings: Sequence[str]) -> tuple[str, dict[int, Usage]]:
+        def on(name: str, own: Sequence[Utterance], settings: Sequence[str]) -> tuple[str, dict[str, Usage]]:
             write_data_dir(folder / name, own)
             label = f"{len(own):,} of {len({utterance.word for utterance in own})} words{', room' * (settings == ROOM)}"
             return label, by_stage("template", folder / f"{name}_work", folder / name, settings)

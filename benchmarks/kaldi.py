@@ -25,12 +25,11 @@ class Kaldi:
         self.folder, self.words, self.states, self.gaussians, self.passes = folder, words, states, gaussians, passes
         folder.mkdir(parents=True)
 
-    def features(self, data: Path, name: str) -> float:
-        """MFCCs without each utterance's mean, with deltas and their deltas."""
+    def features(self, data: Path, name: str) -> tuple[float, float]:
+        """MFCCs; and taking out each utterance's mean and adding two orders of deltas."""
         raw, means, level = (f"ark:{self.folder}/{step}.ark" for step in ("raw", "means", "level"))
-        return (
-            self._run("compute-mfcc-feats", "--dither=0", f"scp:{data}/wav.scp", raw)
-            + self._run("compute-cmvn-stats", raw, means)
+        return self._run("compute-mfcc-feats", "--dither=0", f"scp:{data}/wav.scp", raw), (
+            self._run("compute-cmvn-stats", raw, means)
             + self._run("apply-cmvn", means, raw, level)
             + self._run("add-deltas", level, self._archive(name))
         )

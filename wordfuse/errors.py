@@ -1,6 +1,7 @@
 """Errors that a user can act on. They are printed as they are, without a traceback."""
 
 import difflib
+import errno
 from collections.abc import Iterable, Sequence
 
 LISTED_FAULTS = 200
@@ -41,5 +42,6 @@ def counted(number: int, noun: str) -> str:
 
 def describe(error: InputError | OSError) -> str:
     if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+        remedy = ". Make room, and repeat the command." * (error.errno in (errno.ENOSPC, errno.EDQUOT))
+        return (f"{error.filename}: {error.strerror}" if error.filename else error.strerror) + remedy
     return str(error)

@@ -70,7 +70,7 @@ def test_too_little_disk_is_found_before_stage_2_writes(small_run, tmp_path, mon
     a_condition = sum(path.stat().st_size for path in files)
     options = parse_run_options(REPO / "egs/demo", [f"--workdir={work}", "--set=noise.snrs=10 5 0", "--stop-stage=3"])
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=a_condition))
-    with pytest.raises(InputError, match="need about"):
+    with pytest.raises(InputError, match="needs about"):
         driver.run(options)
     assert not (work / "data/synthetic_hiss_5dB").exists()
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=1.4 * a_condition))

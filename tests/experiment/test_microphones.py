@@ -7,6 +7,7 @@ import pytest
 import soundfile
 from helpers import Recipe, keyed
 
+from wordfuse import Recognizer
 from wordfuse.corpus.audio import resample
 
 PAPER = ["mic1", "mic2", "mic3", "mic4", "ml", "li", "bn"]
@@ -120,6 +121,24 @@ def test_real_recordings_work_and_a_missing_channel_is_a_counted_absence(small_c
     words = {name: keyed(recipe.work / f"results/hyp/{name}/clean.txt") for name in ("mic2", "ml", "li", "bn", "beam")}
     assert [own["synth01-o-1"] for own in words.values()] == ["", *["오"] * 4]
     assert {row["words"] for row in recipe.rows("results/accuracy.tsv")} == {"16"}
+
+
+def test_an_export_takes_all_microphones_or_one_and_times_the_word_by_a_live_one(small_corpus, tmp_path):
+    recipe = Recipe(tmp_path / "work", recorded(small_corpus, tmp_path / "corpus", as_channels=True))
+    more = (
+        "--set=system.both={like: av_robust, streams: beam mic2}",
+        "--set=rejection.systems=best",
+        "--set=noise.train_snrs=5",
+    )
+    recipe.start(*QUICK, *more, "--only-folds=all", "--systems=both")
+    recognizer, channels = (
+        Recognizer.load(recipe.work / "export"),
+        soundfile.read(recipe.corpus / "synth02/sam-1.wav")[0],
+    )
+    channels = np.pad(channels, ((32000, 32000), (0, 0)))
+    results = [recognizer.recognize(own, 16000) for own in (channels, channels * [0, 1, 1], channels[:, 0])]
+    assert [result.best for result in results] == ["삼"] * 3
+    assert all(1.9 < result.start < result.end < len(channels) / 16000 - 1.9 for result in results)
 
 
 def test_folders_that_disagree_on_their_utterances_are_named(small_corpus, tmp_path):

@@ -186,6 +186,9 @@ def test_results_are_the_same_for_any_nj_and_any_shards(done, tmp_path):
     assert len(list(again.work.glob("exp/fold1/audio/decode_synthetic_hiss_0dB/part*"))) > 2
     for pattern in "results/**/*", "exp/**/*", "data/*/[tsum]*":
         assert done.contents(pattern).items() <= again.contents(pattern).items()
+    assert not any(name.endswith(("/audio", "/av")) for name in again.pending("--unset=jobs.shard"))
+    again.run("--unset=jobs.shard", "--stop-stage=3")
+    assert [*again.work.glob("data/*/part*"), *again.work.glob("feats/mfcc/*/part*")] == []
 
 
 def test_the_steps_run_alone_on_any_data_dir_and_score_as_the_recipe_does(done, tmp_path):

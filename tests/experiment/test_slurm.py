@@ -44,7 +44,9 @@ def test_results_are_those_of_a_local_run_and_downloads_stay_off_the_nodes(clust
     with serving(tmp_path) as address:
         options = f"--set=corpus.url={address}/corpus.zip", "--systems=audio", "--only-folds=1"
         local.start(*options)
-        on_slurm.start(*options, *SLURM, "--set=slurm.options=--time=5", f"--set=slurm.setup=touch {tmp_path}/set_up")
+        on_slurm.start(
+            *options, *SLURM, "--set=slurm.options=--time=5", f"--set=slurm.setup=cd {tmp_path}; touch set_up"
+        )
     assert (tmp_path / "set_up").exists()
     assert "results/accuracy.tsv" in (expected := digests(local.work))
     assert differences(on_slurm.work, expected) == []
@@ -63,6 +65,7 @@ def test_a_cancelled_task_is_reported_and_only_its_jobs_are_redone(cluster, smal
         assert "stalled" in log.read()
     assert len(recipe.pending("--stop-stage=3")) == len(pending) / 2
     assert "invalid partition" in recipe.run(*SLURM, "--set=slurm.options=--partition=none", fails=True)
+    assert not (recipe.work / ".slurm").exists()
 
 
 def test_ctrl_c_cancels_and_a_rerun_waits_for_the_tasks_of_a_run_that_was_cut_off(cluster, small_run, tmp_path):

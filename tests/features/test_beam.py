@@ -40,6 +40,14 @@ def test_delays_gains_and_a_dead_or_deaf_microphone_do_little_harm():
     assert contrast(beamform([np.random.default_rng(1).random(18000, np.float32) - 0.5, *live], RATE)) > 12
 
 
+def test_a_microphone_that_only_clicks_or_stops_early_is_left_out():
+    *live, last = microphones()
+    clicking = np.random.default_rng(1).normal(0, 1e-3, 18000).astype(np.float32)
+    clicking[3000:3100] = 0.5
+    for faulty in clicking, last[:7500]:
+        np.testing.assert_allclose(beamform([faulty, *live], RATE), beamform(live, RATE), atol=1e-4)
+
+
 @given(st.lists(st.tuples(st.integers(1, 3000), st.sampled_from([0, 1, 2])), min_size=1, max_size=4))
 def test_any_recordings_give_finite_samples(shapes):
     """Silent, random or the same as another, and shorter than a frame too."""

@@ -1,5 +1,6 @@
 """Score tables: every utterance's log likelihood of every word. Recognisers meet only through these."""
 
+import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ from wordfuse.textfiles import read_tsv, write_keyed, write_tsv
 
 WORD_PREFIX = "score:"  # keeps a word's column apart from the evidence, whatever the word is
 N_BEST = 10
+MOST_HELD_OUT = 25_000_000  # scores; fitting to them takes about 1 GB
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,16 @@ class ScoreTable:
             raise InputError(f"{path} is not a score table. Decode again.") from error
         evidence = dict(zip(header[1 : -len(words)], values.T, strict=False))
         return cls(tuple(row[0] for row in rows), words, values[:, -len(words) :], evidence)
+
+
+def load_held_out(streams: Sequence[Sequence[Path]]) -> list[list[ScoreTable]]:
+    """Each stream's tables. Of very many, the same share of each one's utterances, which is plenty to learn from."""
+    share = MOST_HELD_OUT / (sum(map(len, streams)) * ScoreTable.load(streams[0][0]).scores.size)
+
+    def sampled(table: ScoreTable) -> ScoreTable:
+        return table.only([id_ for id_ in table.ids if hashlib.sha1(id_.encode()).digest()[0] < 256 * share])
+
+    return [[sampled(ScoreTable.load(folder)) for folder in folders] for folders in streams]
 
 
 def spoken_frames(evidence: Mapping[str, Array]) -> Array:

@@ -1,4 +1,4 @@
-"""Whether the audio and features that a run is about to write will fit."""
+"""Whether the audio, features and scores that a run is about to write will fit."""
 
 import shutil
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from wordfuse.errors import InputError
 from wordfuse.experiment.job import Job
 from wordfuse.experiment.workdir import Workdir
 
-SPARE = 1.1  # for tables, models and logs
+SPARE = 1.1  # for models and logs
 
 
 def check_space(workdir: Workdir, pending: Sequence[Job], at_once: int) -> None:
@@ -17,7 +17,7 @@ def check_space(workdir: Workdir, pending: Sequence[Job], at_once: int) -> None:
     needed = SPARE * (growth + sum(sorted((min(pair) for pair in sized), reverse=True)[:at_once]))
     if needed > (free := shutil.disk_usage(workdir.path).free):
         raise InputError(
-            f"the audio and features need about {_readable(needed)}, and {workdir.path} has {_readable(free)} free. "
+            f"this run needs about {_readable(needed)}, and {workdir.path} has {_readable(free)} free. "
             'Make room, give another --workdir, or ask for fewer conditions, as with --set noise.snrs="20 10 0".'
         )
 

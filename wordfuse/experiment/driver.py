@@ -17,6 +17,7 @@ from wordfuse.experiment.plan_corpus import plan_origin, plan_prepare
 from wordfuse.experiment.plan_report import RESULTS
 from wordfuse.experiment.request import Request, make_request
 from wordfuse.experiment.runner import Runner
+from wordfuse.experiment.sharding import stale_parts
 from wordfuse.experiment.slurm import SlurmRunner, wait_for_survivors
 from wordfuse.experiment.workdir import Workdir
 from wordfuse.experiment.worker import Order
@@ -133,6 +134,8 @@ class _Run:
             return
         print(title, count, flush=True)
         started = time.monotonic()
+        for folder in (folder for job in pending for folder in stale_parts(job, self.workdir.path)):
+            remove_output(folder)
         self.runner.run(pending)
         notes = list(dict.fromkeys(note for job in pending if (s := self.workdir.stamp(job)) for note in s.notes))
         for note in notes[:SHOWN_NOTES]:

@@ -32,7 +32,8 @@ class Job:
     # the splits that hold it.
     passes_on: Literal["everything", "method", "nothing"] = "everything"
     parts: Mapping[str, "Job"] = field(default_factory=dict)  # its shards, if it only joins their tables
-    size: int = 0  # about how many bytes of audio or features it writes
+    whole: "Job | None" = None  # for those and their shards: the job undivided, on which later ones depend
+    size: int = 0  # about how many bytes it writes, if that is much
     online: bool = False  # it downloads, so it runs where the run does
 
     @property
@@ -58,6 +59,8 @@ class Job:
 
     @cached_property
     def identity(self) -> str:
+        if self.whole:
+            return self.whole.identity
         if self.passes_on == "nothing":
             return ""
         return digest(self.key | ({"recordings or labels": ""} if self.passes_on == "method" else {}))

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from wordfuse.corpus.settings import BEAM
 from wordfuse.corpus.splits import Split
 from wordfuse.decisions.fusion import rule_named
 from wordfuse.digests import file_digest
@@ -116,7 +115,7 @@ class _Plan:
             "system": name,
             "data": self.data.prepared.folder,
             "streams": streams,
-            "microphones": max(len(self.data.microphones) if own == BEAM else own for _, own in streams) or 1,
+            "microphones": len(self.data.microphones) or 1,
             "models": {model: job.folder for model, job in models.items()},
             "fusion": fusion[0].folder if fusion else None,
             "rejector": rejector.folder,

@@ -1,5 +1,6 @@
 """What stages 2 to 4 ask for: data dirs and features, which serve every split."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
@@ -20,7 +21,7 @@ from wordfuse.experiment.job import Job
 from wordfuse.experiment.request import Request
 from wordfuse.experiment.sharding import joined, part_of
 from wordfuse.experiment.sources import module_file
-from wordfuse.features.settings import CONDITION, VISUAL, is_own
+from wordfuse.features.settings import CONDITION, IMAGE_SHAPE, STEADY_SHAPE, VISUAL, is_own
 from wordfuse.simulate.settings import SIMULATED_MICROPHONES, SYNTHETIC, TAIL_SECONDS
 from wordfuse.textfiles import read_keyed, read_text
 
@@ -211,7 +212,15 @@ class DataPlan:
     def _pool(self, kind: str, condition: Condition) -> tuple[Job, ...]:
         each = tuple(self._audio_features(kind, condition, microphone) for microphone in self.microphones)
         folder, arguments = f"feats/{kind}/{condition.name}", {"microphones": [job.folder for job in each]}
-        pooled = Job(3, folder, "pool_microphones", arguments, each, utterances=self._all_audio, passes_on="method")
+        pooled = Job(
+            3,
+            folder,
+            "pool_microphones",
+            arguments,
+            each,
+            utterances=digest([self._all_audio, *self.shards]),
+            passes_on="method",
+        )
         return pooled, *(part for job in each for part in job.with_parts)
 
     def _extract(self, kind: str, condition: Condition | Speechless, microphone: Microphone) -> Job:
@@ -256,6 +265,7 @@ class DataPlan:
     def _find_lips(self, kind: str) -> tuple[Job, ...]:
         description = self._experiment.description(kind)
         arguments = {"data": self.prepared.folder, "description": description}
+        pixels = math.prod(IMAGE_SHAPE if kind == "lips" else STEADY_SHAPE)
         parts = [
             Job(
                 4,
@@ -265,6 +275,7 @@ class DataPlan:
                 (self.prepared,),
                 unstamped={"ids": [utterance.id for utterance in shard]},
                 utterances=self.digest(shard, kind),
+                size=round(sum(u.duration or 0 for u in shard) * self._experiment.lips.fps * pixels),
                 sources=(module_file(description.module),),
                 passes_on="method",
             )

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from wordfuse.corpus.lexicon import read_lexicon
 from wordfuse.corpus.settings import Microphone
@@ -19,14 +19,14 @@ from wordfuse.experiment.job import Job
 from wordfuse.experiment.needs import learned_noises, rejection_noises
 from wordfuse.experiment.plan_data import DataPlan
 from wordfuse.experiment.settings import Experiment, FusedSystem, HmmSystem, NetworkSystem
-from wordfuse.experiment.sharding import joined, part_of
+from wordfuse.experiment.sharding import MADE_UP, joined, part_of
 from wordfuse.experiment.sources import module_file
 from wordfuse.experiment.systems import Channel, features_of, find_system, own_files, rule_of, streams_of
 from wordfuse.features.settings import VISUAL, hears_noise, is_own
 from wordfuse.textfiles import token
 
 OOV_TRAINING = 0.5  # of a network's, where it is only there for fusions and thresholds to learn from
-MADE_UP = "made_up"
+FEATURE_BYTES = 100 * 13 * 4  # a second, as a rule
 
 
 class ModelPlan:
@@ -38,6 +38,7 @@ class ModelPlan:
         self._splits = {split.name: split for split in self.main_splits}
         self.model, self.scores, self.rejector = cache(self._model), cache(self._scores), cache(self._rejector)
         self._lexicon, self._tests = cache(self._read_lexicon), cache(self._find_tests)
+        self._row_bytes = 500 + 10 * len({utterance.word for utterance in data.utterances})  # in a decoding folder
         self._dry_aligner = cache(self._find_dry_aligner)
 
     def streams(self, system: FusedSystem) -> list[str]:
@@ -98,7 +99,7 @@ class ModelPlan:
         arguments = {"data": features[0].folder, "hmm": system.hmm, "lexicon": lexicon}
         arguments["transform"] = system.transform.model_copy(update={"file": Path(system.transform.file).name})
         read = digest([self.data.digest(train, kind), [utterance.word for utterance in train]])
-        own = own_files(system)
+        own, seconds = own_files(system), sum(u.duration or 0 for u in train) * (1 if dry else self.data.copies(kind))
         ids = [utterance.id for utterance in train] if dry else self.data.training_ids(kind, train)
         unstamped = {"ids": ids, "transform_file": own[0] if own else None}
         return Job(
@@ -110,6 +111,7 @@ class ModelPlan:
             unstamped,
             utterances=read,
             sources=own,
+            size=round(seconds * FEATURE_BYTES * (1 + system.transform.deltas)),
         )
 
     def _find_dry_aligner(self, split: str, name: str) -> Job:
@@ -191,37 +193,47 @@ class ModelPlan:
         if isinstance(system, FusedSystem):
             streams = [self.scores(split, stream, condition) for stream in self.streams(system)]
             arguments = {"model": model.folder, "streams": [job.folder for job in streams]}
-            return Job(8, folder, "fuse", arguments, (model, *streams), {"rule": rule_of(system)})
+            return Job(8, folder, "fuse", arguments, (model, *streams), {"rule": rule_of(system)}, size=streams[0].size)
         if not hears_noise(system.features) and isinstance(condition, Condition) and condition != CLEAN:
             return self.scores(split, name, CLEAN)
         features, own = self.data.features(system.features, condition, microphone), own_files(system)
         arguments, transform = {"data": features[0].folder, "model": model.folder}, own[0] if own else None
-        job = Job(7, folder, "decode", arguments, (model, *features), {"transform": transform}, sources=own)
+        job = Job(7, folder, "decode", arguments, (model, features[0]), {"transform": transform}, sources=own)
         if isinstance(condition, Speechless):
             return job
-        tests = self._tests(split, system.features, bool(features[0].parts))
-        parts = {}
-        for part, (rows, read) in tests.items():
-            whole = replace(job, unstamped={**job.unstamped, **rows}, utterances=read)
-            if not part:
-                return whole
-            # The halves of a made-up word may lie in any shards.
-            parts[part] = replace(whole, name=f"{folder}/{part}") if part == MADE_UP else part_of(whole, part)
-        return joined(job, parts)
 
-    def _find_tests(self, split: str, kind: str, sharded: bool) -> dict[str, tuple[Mapping[str, object], str]]:
-        """For each shard, or else under no name: the rows to decode, and a digest of what they rest on."""
+        def testing(rows: Mapping[str, object], read: str, count: int) -> dict[str, Any]:
+            return {"unstamped": {**job.unstamped, **rows}, "utterances": read, "size": count * self._row_bytes}
+
+        tests = {part: testing(*own) for part, own in self._tests(split, system.features).items()}
+        whole = replace(job, **tests.pop(""))
+        if not features[0].parts:
+            return replace(whole, inputs=(model, *features))
+        parts = {part: part_of(whole, part, **own) for part, own in tests.items() if part != MADE_UP}
+        if MADE_UP in tests:
+            parts[MADE_UP] = replace(
+                job, name=f"{folder}/{MADE_UP}", inputs=(model, *features), whole=whole, **tests[MADE_UP]
+            )
+        return joined(whole, parts, whole.size)
+
+    def _find_tests(self, split: str, kind: str) -> dict[str, tuple[Mapping[str, object], str, int]]:
+        """For each shard, and for all under no name: the rows to decode, a digest of what they rest on, their count."""
         own = self._splits[split]
         made_up, tested = made_up_words(own) if ".oov" in split else {}, {utterance.id for utterance in own.test}
 
-        def rows(utterances: Sequence[Utterance], **what: object) -> tuple[Mapping[str, object], str]:
-            return what, digest([self.data.digest(utterances, kind), what])
+        def rows(
+            read: Sequence[Utterance], ids: Sequence[str], made: Mapping[str, object]
+        ) -> tuple[Mapping[str, object], str, int]:
+            what = {"ids": ids, "made_up": made}
+            return what, digest([self.data.digest(read, kind), what]), len(ids) + len(made)
 
-        if not sharded:
-            return {"": rows(own.test, ids=sorted(tested), made_up=made_up)}
         parts = {name: [u for u in shard if u.id in tested] for name, shard in self.data.shards.items()}
-        found = {name: rows(part, ids=[utterance.id for utterance in part]) for name, part in parts.items() if part}
-        return found | ({MADE_UP: rows(own.test, ids=[], made_up=made_up)} if made_up else {})
+        found = {name: rows(part, [utterance.id for utterance in part], {}) for name, part in parts.items() if part}
+        return (
+            found
+            | {"": rows(own.test, sorted(tested), made_up)}
+            | ({MADE_UP: rows(own.test, [], made_up)} if made_up else {})
+        )
 
     def _rejector(self, split: str, name: str, method: str) -> Job:
         settings = self.experiment.rejection

@@ -12,7 +12,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wai
 from concurrent.futures.process import BrokenProcessPool
 from typing import Self
 
-from wordfuse.errors import InputError, some
+from wordfuse.errors import InputError, describe, some
 from wordfuse.experiment.job import Job
 from wordfuse.experiment.layout import stage_script
 from wordfuse.experiment.workdir import Workdir
@@ -74,11 +74,11 @@ class Runner:
             f"stage {first.stage}, {first.name}: {failures[first]}\nLog: {self._workdir.log(first)}{also}"
         )
 
-    def close_log(self, job: Job, cause: str, code: int) -> None:
+    def close_log(self, job: Job, cause: str, code: int, begun: bool = True) -> None:
         """For a job whose process could not."""
         self._workdir.log(job).parent.mkdir(parents=True, exist_ok=True)
-        with self._workdir.log(job).open("a", encoding="utf-8") as log:
-            log.write(f"{cause}\n# exit code {code}\n")
+        with self._workdir.log(job).open("a" if begun else "w", encoding="utf-8") as log:
+            log.write(f"# {self.command(job)}\n" * (not begun) + f"{cause}\n# exit code {code}\n")
 
     def _submit(self, job: Job) -> Future[str | None]:
         if not self._pool:
@@ -95,6 +95,8 @@ class Runner:
         except BrokenProcessPool:
             self.close_log(job, KILLED, 137)
             return KILLED
+        except OSError as error:  # it could not write its log
+            return describe(error)
 
 
 class Progress:

@@ -7,6 +7,7 @@ from typing import Any
 
 from wordfuse.experiment.job import Job
 
+MADE_UP = "made_up"  # the part that decodes made-up words, whose halves may lie in any shards
 DATA_ARGUMENTS = "data", "microphones"  # those that name a data dir, or several
 
 
@@ -22,12 +23,13 @@ def part_of(job: Job, name: str, **changes: Any) -> Job:
         for key, value in job.arguments.items()
         if key in DATA_ARGUMENTS
     }
-    others = {part for needed in job.inputs for part in needed.parts.values()}
-    inputs = tuple(needed.parts.get(name, needed) for needed in job.inputs if needed not in others)
-    return replace(job, name=f"{job.name}/{name}", arguments={**job.arguments, **arguments}, inputs=inputs, **changes)
+    inputs = tuple(needed.parts.get(name, needed) for needed in job.inputs)
+    return replace(
+        job, name=f"{job.name}/{name}", arguments={**job.arguments, **arguments}, inputs=inputs, whole=job, **changes
+    )
 
 
-def joined(job: Job, parts: Mapping[str, Job]) -> Job:
+def joined(job: Job, parts: Mapping[str, Job], size: int = 0) -> Job:
     """What stands in `job`'s place. Its tables point into the parts' audio and archives."""
     # Nothing else may ask for the whole of its inputs, and users should find their tables too.
     inputs = (*parts.values(), *(needed for needed in job.inputs if needed.parts))
@@ -39,6 +41,13 @@ def joined(job: Job, parts: Mapping[str, Job]) -> Job:
         arguments,
         inputs,
         utterances=job.utterances,
-        passes_on=job.passes_on,
         parts=parts,
+        whole=job,
+        size=size,
     )
+
+
+def stale_parts(job: Job, work: Path) -> list[Path]:
+    """Those that an earlier run left in its folder, when the corpus was divided otherwise."""
+    folders = [*(work / job.name).glob("part[0-9]*"), *(work / job.name).glob(MADE_UP)]
+    return [folder for folder in folders if folder.name not in job.parts and job.stage in (2, 3, 7)]

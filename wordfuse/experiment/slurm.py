@@ -3,17 +3,18 @@
 import json
 import os
 import pickle
+import re
 import shlex
-import shutil
 import subprocess
 import sys
 import time
 import uuid
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
-from wordfuse.errors import InputError
+from wordfuse.errors import InputError, describe
 from wordfuse.experiment.job import Job
 from wordfuse.experiment.runner import Progress, Runner
 from wordfuse.experiment.settings import SlurmSettings
@@ -69,18 +70,20 @@ class SlurmRunner(Runner):
             orders = [(Order.of(job), self._workdir.log(job), self.command(job)) for job in share]
             (folder / f"{task}.orders").write_bytes(pickle.dumps(orders))
         options = shlex.split(f"{self._settings.options} {self._settings.stage_options.get(jobs[0].stage, '')}")
-        ours = f"--job-name={name}", f"--array=0-{count - 1}", f"--chdir={work}", "--output=/dev/null"
+        ours = f"--job-name={name}", f"--array=0-{count - 1}", "--chdir=/", "--output=/dev/null"
         write_text(work / SUBMITTED, name)
-        try:
-            _ask("sbatch", "--cpus-per-task=1", *options, *ours, str(folder / "run.sh"))
+        with _cancelled_by_ctrl_c(name):
+            try:
+                _ask("sbatch", "--cpus-per-task=1", *options, *ours, str(folder / "run.sh"))
+            except InputError as error:
+                if not _states(name):  # or only the answer was lost
+                    (work / SUBMITTED).unlink()
+                raise InputError(f"{error}\nCheck slurm.options.") from error
             states = _wait(name, lambda text: progress.show(done, [text]))
-        except KeyboardInterrupt:
-            _ask("scancel", f"--name={name}")
-            raise
         (work / SUBMITTED).unlink()
         failures: dict[Job, str] = {}
         for task, share in enumerate(shares):
-            failures |= self._failures(share, folder, task, states.get(str(task), "no state that is still known"))
+            failures |= self._failures(share, folder, task, states.get(str(task), states.get("N/A", "no known state")))
         if failures:
             progress.clear()
             raise self.failure(failures, jobs)
@@ -90,8 +93,9 @@ class SlurmRunner(Runner):
     def _script(self, folder: Path) -> str:
         command = shlex.join([sys.executable, "-P", "-m", "wordfuse.experiment.worker", str(folder)])
         log = f'exec >{shlex.quote(str(folder))}/"$SLURM_ARRAY_TASK_ID".log 2>&1'  # --output would expand a % in it
+        work = f"cd {shlex.quote(str(self._workdir.path))}"
         return "\n".join(
-            ["#!/bin/bash", log, "set -e", *self._settings.setup, f'exec {command} "$SLURM_ARRAY_TASK_ID"', ""]
+            ["#!/bin/bash", log, "set -e", *self._settings.setup, work, f'{command} "$SLURM_ARRAY_TASK_ID"', ""]
         )
 
     def _failures(self, share: Sequence[Job], folder: Path, task: int, state: str) -> dict[Job, str]:
@@ -106,8 +110,10 @@ class SlurmRunner(Runner):
         for job in share[len(causes) :][:1]:
             printed = log.read_text("utf-8", "replace") if (log := folder / f"{task}.log").exists() else ""
             last = "".join(f" It printed: {line}" for line in printed.strip().splitlines()[-1:])
+            if re.search(r"\d+ Killed ", last):  # says bash
+                last = " Its process was killed, most likely for lack of memory."
             failures[job] = f"its Slurm task ended with {state}.{REMEDIES.get(state, '')}{last}"
-            self.close_log(job, f"{printed}{failures[job]}", 1)
+            self.close_log(job, f"{printed}{failures[job]}", 1, begun=(folder / f"{task}.causes").exists())
         return failures
 
 
@@ -116,16 +122,25 @@ def wait_for_survivors(work: Path) -> None:
     if not (marker := work / SUBMITTED).is_file():
         return
     name = read_text(marker).strip()
-    if not shutil.which("squeue"):
-        raise InputError(f"the Slurm array {name} may still be writing here. Run on the cluster, or delete {marker}.")
-    if name and set(_states(name).values()) - ENDED:
+    try:
+        active = name and set(_states(name).values()) - ENDED
+    except (InputError, FileNotFoundError) as error:
+        cause = f"the Slurm array {name} may still be writing here, and squeue cannot tell ({describe(error)})"
+        raise InputError(f"{cause}. If it has ended, delete {marker}.") from error
+    if active:
         print(f"waiting for {name}, which an earlier run submitted; Ctrl-C cancels it", flush=True)
-        try:
+        with _cancelled_by_ctrl_c(name):
             _wait(name, lambda _: None)
-        except KeyboardInterrupt:
-            _ask("scancel", f"--name={name}")
-            raise
     marker.unlink()
+
+
+@contextmanager
+def _cancelled_by_ctrl_c(name: str) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        _ask("scancel", f"--name={name}")
+        raise
 
 
 def _wait(name: str, show: Callable[[str], None]) -> dict[str, str]:
@@ -164,6 +179,5 @@ def _ask(*command: str) -> str:
         command, capture_output=True, text=True, stdin=subprocess.DEVNULL, env=environment, close_fds=False, check=False
     )
     if result.returncode:
-        remedy = "\nCheck slurm.options." * (command[0] == "sbatch")
-        raise InputError(f"{command[0]} failed: {' '.join(result.stderr.split())}{remedy}")
+        raise InputError(f"{command[0]} failed: {' '.join(result.stderr.split())}")
     return result.stdout

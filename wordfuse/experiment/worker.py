@@ -73,7 +73,7 @@ def run_logged(order: Order, log: Path, command: str) -> str | None:
 def run_share(folder: Path, task: str) -> None:
     """One task of an array. The orders are those that the run wrote for it just now."""
     causes = folder / f"{task}.causes"
-    causes.unlink(missing_ok=True)  # Slurm may start a task again
+    causes.write_bytes(b"")  # Slurm may start a task again
     for order, log, command in pickle.loads((folder / f"{task}.orders").read_bytes()):
         cause = run_logged(order, log, command)
         with causes.open("a", encoding="utf-8") as file:

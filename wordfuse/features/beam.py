@@ -9,13 +9,15 @@ from collections.abc import Sequence
 import numpy as np
 import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.ndimage import uniform_filter
+from scipy.ndimage import maximum_filter1d, median_filter, uniform_filter
 
 from wordfuse.arrays import Array
 from wordfuse.corpus.audio import is_silent
 
 FRAME_SECONDS = 0.064  # long, so that much of a room's response falls within one frame
 IN_STEP_SECONDS = 0.025  # delays under this are the room's, and are left to the filter
+LASTING_FRAMES, CLICKING = 7, 0.5
+WHOLE = 0.8  # of the longest recording, or of the word's energy
 SPEECH_BAND_HZ = 4000
 REFINEMENTS = 2
 NOISE_LEVEL = 1.3  # a patch of the spectrogram counts for less as noise once it is this far above the estimate
@@ -26,14 +28,17 @@ PEAK = 0.5
 
 
 def beamform(microphones: Sequence[Array], rate: int) -> Array:
-    """They may differ in length, delay and gain. Silent ones are left out."""
-    heard = [samples for samples in microphones if not is_silent(samples)]
-    if len(heard) < 2:
-        return (heard or microphones)[0]
+    """They may differ in length, delay and gain. One that is silent, only clicks, or misses the word is left out."""
     hop = round(FRAME_SECONDS * rate / 2)
-    # The one whose level varies most has the most speech in it, and gives the timing and the phase.
-    heard.sort(key=lambda samples: -_liveliness(samples, hop // 2))
-    channels = _in_step([samples / samples.std() for samples in heard], rate)
+    rated = [(_liveliness(samples, hop // 2), samples) for samples in microphones if not is_silent(samples)]
+    if len(usable := [pair for pair in rated if pair[0] >= CLICKING] or rated[:1]) < 2:
+        return usable[0][1] if usable else microphones[0]
+    # Of the longest, the one with the most speech in it gives the timing and the phase.
+    longest = max(len(samples) for _, samples in usable)
+    usable.sort(key=lambda pair: (len(pair[1]) < WHOLE * longest, -pair[0]))
+    channels = _in_step([samples / samples.std() for _, samples in usable], rate)
+    energy = np.square(channels[0])
+    channels = channels[maximum_filter1d(channels != 0, hop) @ energy >= WHOLE * energy.sum()]
     window = np.sqrt(np.hanning(2 * hop + 1)[:-1]).astype(np.float32)
     frames = sliding_window_view(np.pad(channels, ((0, 0), (hop, 2 * hop)), "reflect"), 2 * hop, axis=1)[:, ::hop]
     spectra = np.ascontiguousarray(scipy.fft.rfft(frames * window).transpose(2, 0, 1))
@@ -46,8 +51,9 @@ def beamform(microphones: Sequence[Array], rate: int) -> Array:
 
 
 def _liveliness(samples: Array, frame: int) -> float:
+    """The highest level that lasts, over the mean: well over 1 for speech, 1 for steady noise, less for a click."""
     levels = np.add.reduceat(np.square(samples, dtype=float), np.arange(0, len(samples), frame))
-    return float(levels.std() / levels.mean())
+    return float(median_filter(levels, LASTING_FRAMES, mode="nearest").max() / levels.mean())
 
 
 def _in_step(heard: Sequence[Array], rate: int) -> Array:

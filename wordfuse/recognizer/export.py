@@ -25,7 +25,7 @@ class Manifest(Settings):
     system: str
     label: str  # what users must be told, such as that it was trained on synthetic speech
     streams: tuple[Stream, ...] = Field(min_length=1)
-    microphones: int = Field(ge=1, le=MAX_MICROPHONES)  # that it listens to
+    microphones: int = Field(ge=1, le=MAX_MICROPHONES)  # that its corpus had
     threshold: float = Field(ge=0, le=1)  # an answer is accepted if its confidence is above this
     window_seconds: float = Field(gt=0, le=60)  # holds any of the words, for finding them in a long recording
 

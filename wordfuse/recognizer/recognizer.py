@@ -99,7 +99,13 @@ class Recognizer:
         table = self._fusion(Streams.of(*tables)) if self._fusion else tables[0]
         confidence, best = float(self._rejector.scores(table)[0]), table.hypotheses()[""] or UNKNOWN
         accepted = confidence > (self.manifest.threshold if threshold is None else threshold)
-        seconds = len(sounds[0]) / self.rate if sounds and self.rate else float(np.ptp(video.times)) if video else 0.0
+        seconds = (
+            len(sounds[_first_live(sounds)]) / self.rate
+            if sounds and self.rate
+            else float(np.ptp(video.times))
+            if video
+            else 0.0
+        )
         start, end = (seconds * float(table.evidence[edge][0]) for edge in ("start", "end"))
         scores = dict(zip(table.words, table.scores[0].tolist(), strict=True))
         return Result(best if accepted else UNKNOWN, confidence, best, start, end, scores)
@@ -107,18 +113,20 @@ class Recognizer:
     def _recognize(self, recordings: Sequence[tuple[Array, int]], film: Path | None, threshold: float | None) -> Result:
         rate, video = self.rate or LOWEST_RATE, None
         whole = [as_speech(samples, own_rate, rate) for samples, own_rate in recordings]
-        parts = [trimmed(samples, rate) for samples in whole]
-        start = parts[0].start / rate if parts else 0.0
+        parts, first = [trimmed(samples, rate) for samples in whole], _first_live(whole)
+        start = parts[first].start / rate if parts else 0.0
         if film:
             from wordfuse.corpus.video import read_video  # sound alone needs no FFmpeg
 
-            cut = bool(parts) and parts[0] != slice(0, len(whole[0]))
-            video = read_video(Clip(str(film), start, parts[0].stop / rate if cut else None))
+            cut = bool(parts) and parts[first] != slice(0, len(whole[first]))
+            video = read_video(Clip(str(film), start, parts[first].stop / rate if cut else None))
         result = self.decide([samples[part] for samples, part in zip(whole, parts, strict=True)], video, threshold)
         return replace(result, start=start + result.start, end=start + result.end)
 
     def _heard(self, sounds: Sequence[Array], microphone: Microphone) -> Sequence[Array]:
         """A list of one, or of none if that microphone is absent."""
+        if len(sounds) == 1 and not self._fusion:
+            return sounds
         if microphone != BEAM:
             return sounds[max(microphone, 1) - 1 :][:1]
         from wordfuse.features.beam import beamform  # slow to import, and one microphone does without it
@@ -142,6 +150,11 @@ class Recognizer:
         if index not in self._extractors:
             self._extractors[index] = self._models[index].features.extractor()
         return self._extractors[index]
+
+
+def _first_live(sounds: Sequence[Array]) -> int:
+    """Times are that microphone's."""
+    return next((index for index, samples in enumerate(sounds[:-1]) if not is_silent(samples)), max(len(sounds) - 1, 0))
 
 
 def _checked(samples: Array, rate: int | None) -> tuple[Array, int]:

@@ -11,7 +11,6 @@ import numpy as np
 import soxr
 
 from wordfuse.arrays import Array
-from wordfuse.corpus.audio import mixed_down
 from wordfuse.corpus.utterance import UNKNOWN
 from wordfuse.errors import InputError
 from wordfuse.recognizer.recognizer import Recognizer, Result, as_float
@@ -50,7 +49,7 @@ def spot(
 
 
 def _sounds(recognizer: Recognizer, held: Array) -> list[Array]:
-    return [mixed_down(held.T)] if recognizer.microphones == 1 and held.size else list(held)
+    return [samples for samples, _ in recognizer.by_microphone(held.T, 0, "the sound")] if held.size else []
 
 
 def _hops(recognizer: Recognizer, blocks: Iterable[Array], rate: int) -> Iterator[tuple[Array, bool]]:
@@ -59,8 +58,6 @@ def _hops(recognizer: Recognizer, blocks: Iterable[Array], rate: int) -> Iterato
     size, resampler, waiting = round(HOP * recognizer.rate), None, np.empty((0, 1), np.float32)
     for block in blocks:
         block = as_float(block[:, None] if block.ndim == 1 else block)
-        if 1 < recognizer.microphones < block.shape[1]:
-            raise InputError(f"the sound has {block.shape[1]} channels, and this recogniser {recognizer.microphones}")
         if rate != recognizer.rate:
             resampler = resampler or soxr.ResampleStream(rate, recognizer.rate, block.shape[1])
             block = resampler.resample_chunk(np.ascontiguousarray(block))

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from wordfuse.decisions.fusion import Fusion, learns
-from wordfuse.decisions.scores import ScoreTable, stack
+from wordfuse.decisions.scores import load_held_out, stack
 from wordfuse.decisions.settings import FusionSettings
 from wordfuse.decisions.streams import Streams
 from wordfuse.experiment.output import Output
@@ -17,6 +17,6 @@ def run(
     if not learns(rule):
         Fusion(rule, {}, settings).save(out.folder)
         return
-    held_out = Streams.of(*(stack([ScoreTable.load(folder) for folder in stream]) for stream in tables))
+    held_out = Streams.of(*map(stack, load_held_out(tables)))
     Fusion.fit(rule, held_out, text, settings).save(out.folder)
     print(f"fitted {rule} on {len(held_out.ids)} held-out rows")

@@ -7,7 +7,7 @@ import numpy as np
 
 from wordfuse.corpus.splits import is_made_up
 from wordfuse.decisions.rejection import HeldOut, Kind, Rejector
-from wordfuse.decisions.scores import ScoreTable, stack
+from wordfuse.decisions.scores import load_held_out, stack
 from wordfuse.decisions.settings import RejectionSettings
 from wordfuse.experiment.output import Output
 
@@ -20,9 +20,8 @@ def run(
     settings: RejectionSettings,
 ) -> None:
     """`tables` has each one's folder, whether it is in noise, and the words that were left out of its model."""
-    loaded, kinds, right, noisy = [], [], [], []
-    for folder, in_noise, left_out in tables:
-        loaded.append(table := ScoreTable.load(folder))
+    (loaded,), kinds, right, noisy = load_held_out([[folder for folder, *_ in tables]]), [], [], []
+    for table, (_, in_noise, left_out) in zip(loaded, tables, strict=True):
         for id_, word in table.hypotheses().items():
             kinds.append(_kind(id_, text, left_out))
             right.append(word == text.get(id_))

@@ -31,7 +31,7 @@ def run(
     """`microphones` are the data dirs of the speech alone."""
     loaded, noise = Room.load(room), load_noise(name, path, rate, stretch)
     out.note(f"noise {name}: {noise.origin}")
-    folders, mixed, rows = [out.folder / folder.name for folder in microphones], [], []
+    folders, mixed, rows = [out.folder / f"mic{k + 1}" for k in range(len(microphones))], [], []
     for heard in zip(*map(read_data_dir, microphones), strict=True):
         id_ = heard[0].id
         speech = np.column_stack([read_audio(u.audio, MAX_NOISE_SECONDS)[0] for u in heard if u.audio])
