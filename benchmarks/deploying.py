@@ -21,12 +21,13 @@ from wordfuse import Recognizer, spot
 from wordfuse.arrays import Array
 from wordfuse.corpus.audio import read_speech, resample
 from wordfuse.corpus.datadir import read_data_dir
+from wordfuse.corpus.pauses import sounds
 from wordfuse.experiment.conditions import find_noise, stretch
 from wordfuse.simulate.mixing import active_power
 from wordfuse.simulate.noise import load_noise
 from wordfuse.simulate.settings import NoiseSettings
 
-RATE, SNR, LONG_SECONDS = 16000, 15, 600
+RATE, SNR, LONG_SECONDS, BLOCK = 16000, 15, 600, 400
 Clips = Sequence[tuple[str, Array]]
 
 
@@ -96,12 +97,31 @@ def long_recording(recognizer: Recognizer, clips: Clips, noises: Sequence[Array]
     speech = np.pad(np.concatenate(parts), (0, RATE))
     noise = np.concatenate([np.resize(own / own.std(), len(speech) // len(noises) + 1) for own in noises])
     mixed, started = speech + 0.05 * 10 ** (-SNR / 20) * noise[: len(speech)], time.process_time()
-    found = list(spot(recognizer, np.array_split(mixed, 100), RATE))
+    arrived, found, printed = 0, [], []
+
+    def blocks() -> Iterator[Array]:
+        nonlocal arrived
+        for arrived in range(BLOCK, len(mixed), BLOCK):
+            yield mixed[arrived - BLOCK : arrived]
+
+    for result in spot(recognizer, blocks(), RATE):
+        found.append(result)
+        printed.append(arrived / RATE)
     speed = len(mixed) / RATE / (time.process_time() - started)
-    hits = sum(any(f.word == word and start < (f.start + f.end) / 2 < end for f in found) for word, start, end in said)
+    delays = [
+        at - (start + sounds(speech[round(start * RATE) : round(end * RATE)], RATE)[-1].end)
+        for word, start, end in said
+        for at in [
+            at for f, at in zip(found, printed, strict=True) if f.word == word and start < (f.start + f.end) / 2 < end
+        ][:1]
+    ]
+    hits = len(delays)
     print(
         f"{len(mixed) / RATE / 60:.1f} min at {SNR} dB: {hits / len(said):.1%} of {len(said)} commands "
         f"found and right, {len(found) - hits} other words, {speed:.0f} times real time"
+    )
+    print(
+        f"  after a word's sound has ended: {np.median(delays):.2f} s as a rule, {np.mean(np.less(delays, 0.5)):.1%} within 0.5 s"
     )
 
 

@@ -15,9 +15,10 @@ from wordfuse.corpus.utterance import UNKNOWN
 from wordfuse.errors import InputError
 from wordfuse.recognizer.recognizer import Recognizer, Result, as_float
 
-# In seconds. A word is reported between PAUSE and PAUSE + HOP after its end.
-HOP, PAUSE = 0.125, 0.2
-LEAD = 0.25  # of what precedes a word is judged with it
+# In seconds. As a rule, a word is reported between PAUSE and PAUSE + HOP after its aligned end, which takes in
+# about 0.15 s of its faint tail.
+HOP, PAUSE = 0.09, 0.08
+LEAD = 0.12  # of what precedes a word is judged with it
 EDGE = 0.06  # a word that begins this near the window's start may be the end of something longer
 WORTH_JUDGING = 0.02  # the confidence that a word needs within the whole window
 
@@ -31,13 +32,19 @@ def spot(
     worth = min(WORTH_JUDGING, recognizer.manifest.threshold if threshold is None else threshold)
     window = round(recognizer.manifest.window_seconds * own_rate)
     held, first, from_start = np.empty((0, 0), np.float32), 0, True  # `first` is the place of `held` in the stream
+    pause = np.inf  # after the best word of the last window
     for hop, is_last in _hops(recognizer, blocks, rate):
         held = np.concatenate([held, hop], axis=1) if held.size else hop
         if (excess := held.shape[1] - window) > 0:
             held, first, from_start = held[:, excess:], first + excess, False
         heard = recognizer.decide(sounds := _sounds(recognizer, held), threshold=-1)
-        pause = held.shape[1] / own_rate - heard.end
-        due = pause < PAUSE + HOP if is_last else PAUSE <= pause < PAUSE + 2 * HOP
+        before, pause = pause, held.shape[1] / own_rate - heard.end
+        # What was taken for a word's tail may turn out to be noise, and the pause then grows by more than a hop.
+        due = (
+            min(pause, before + HOP) < PAUSE + HOP
+            if is_last
+            else min(pause, before + HOP) < PAUSE + 2 * HOP and pause >= PAUSE
+        )
         if not due or heard.confidence < worth or (heard.start < EDGE and not from_start):
             continue
         skipped = max(round((heard.start - LEAD) * own_rate), 0)

@@ -19,7 +19,7 @@ from wordfuse.recognizer.export import Manifest, Stream
 from wordfuse.recognizer.recognizer import Recognizer
 from wordfuse.recognizer.spotter import spot
 
-WINDOW_SECONDS, WINDOW_MARGIN = (1.2, 5.0), 0.35
+WINDOW_SECONDS, WINDOW_MARGIN = (1.2, 5.0), 0.6
 
 
 def run(
