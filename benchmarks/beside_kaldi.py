@@ -70,7 +70,7 @@ def subset(data: Path, out: Path, utterances: Sequence[Utterance]) -> Path:
     return out
 
 
-def by_step(folder: Path, utterances: Sequence[Utterance], config: Path) -> Iterator[Row]:
+def by_step(folder: Path, utterances: Sequence[Utterance], config: Path, noise: Sequence[str]) -> Iterator[Row]:
     """Both score every utterance; the accuracy is that of the held-out ones.
 
     Our means and deltas are part of training and scoring.
@@ -80,14 +80,20 @@ def by_step(folder: Path, utterances: Sequence[Utterance], config: Path) -> Iter
     write_data_dir(data := folder / "data", utterances)
     kaldi = Kaldi(folder / "kaldi", words, STATES, GAUSSIANS, PASSES)
     ours, (theirs, deltas) = step(3, data, folder / "feats"), kaldi.features(data, "all")
-    yield row(f"{size}: features", ours, theirs, frames)
-    print(f"Kaldi's means and deltas take {deltas:.1f} s more, which no row but the recipe's counts.", file=sys.stderr)
+    yield row(f"{size}: features", ours, theirs + deltas, frames)
+    yield row(f"{size}: features, without Kaldi's means and deltas", ours, theirs, frames)
     kaldi.subset("train", "all", own := subset(folder / "feats", folder / "train", train))
     trained = step(5, own, folder / "model", "--config", config), kaldi.train("train", read_keyed(own / "text"), DIM)
     ours, (theirs, best) = step(7, folder / "feats", folder / "model", folder / "decode"), kaldi.decode("all")
     right = accuracy(read_keyed(folder / "decode/hyp.txt", allow_empty=True), utterances), accuracy(best, utterances)
     yield row(f"{size}: training", *trained, PASSES * frames_of(train), right)
-    yield row(f"{size}: scoring", ours, theirs, frames, right)
+    yield row(f"{size}: scoring, clean", ours, theirs, frames, right)
+    step(2, data, folder / "noisy", *noise, "--snr=20", "--set=noise.speech_power=utterance")
+    step(3, folder / "noisy", folder / "feats_noisy")
+    kaldi.features(folder / "noisy", "all")
+    ours, (theirs, best) = step(7, folder / "feats_noisy", folder / "model", folder / "decode"), kaldi.decode("all")
+    right = accuracy(read_keyed(folder / "decode/hyp.txt", allow_empty=True), utterances), accuracy(best, utterances)
+    yield row(f"{size}: scoring, at 20 dB", ours, theirs, frames, right)
 
 
 def through_the_recipe(folder: Path, work: Path, utterances: Sequence[Utterance]) -> Row:
@@ -159,9 +165,10 @@ def main() -> None:
         step(5, few, folder / "few_model")
         step(7, few, folder / "few_model", folder / "few_decode")
 
-        rows = list(by_step(folder / "small", utterances, config))
+        noise = [noises[0], "--noise=factory1"] if len(noises) == 1 else ["--noise=synthetic_clatter"]
+        rows = list(by_step(folder / "small", utterances, config, noise))
         if given.copies > 1:
-            rows += by_step(folder / "large", perturbed(utterances, given.copies, folder / "copies"), config)
+            rows += by_step(folder / "large", perturbed(utterances, given.copies, folder / "copies"), config, noise)
         scoring, floor = float(rows[-1][4].partition(",")[0]), arithmetic_alone(len(words))
         recipe("asc", work, "--config", config, "--only-folds=1", "--stop-stage=2")
         rows.append(through_the_recipe(folder / "recipe", work, utterances))

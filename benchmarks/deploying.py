@@ -121,7 +121,7 @@ def long_recording(recognizer: Recognizer, clips: Clips, noises: Sequence[Array]
         f"found and right, {len(found) - hits} other words, {speed:.0f} times real time"
     )
     print(
-        f"  after a word's sound has ended: {np.median(delays):.2f} s as a rule, {np.mean(np.less(delays, 0.5)):.1%} within 0.5 s"
+        f"  delay after the sound: median {np.median(delays):.2f} s, {np.mean(np.less(delays, 0.5)):.1%} within 0.5 s"
     )
 
 

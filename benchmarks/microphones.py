@@ -1,47 +1,62 @@
 #!/usr/bin/env python3
-"""What a fusion loses when one microphone is dead, or hears only noise, in a work directory that has passed stage 8.
+# ruff: noqa: E402
+"""What `mics_robust` loses when one microphone is dead, or hears only noise, in a finished work directory of a room.
 
-Each microphone's score tables are replaced in turn: by rows without scores, and by those of the clips of noise alone.
+The faulty microphone changes from one utterance to the next. In clean conditions its noise is white, and as loud as
+the speech was.
 """
 
-from dataclasses import replace
 from pathlib import Path
+
+from wordfuse.commandline import Parser, run_command, use_one_thread
+
+use_one_thread()  # before NumPy loads
 
 import numpy as np
 
-from wordfuse.commandline import Parser, run_command
+from wordfuse.arrays import Array
+from wordfuse.corpus.audio import read_speech
 from wordfuse.corpus.datadir import read_data_dir
+from wordfuse.corpus.settings import BEAM, Microphone
 from wordfuse.decisions.fusion import Fusion
-from wordfuse.decisions.scores import ScoreTable
-from wordfuse.decisions.streams import Streams
-from wordfuse.errors import InputError
+from wordfuse.decisions.rejection import Rejector
+from wordfuse.models.model import Model
+from wordfuse.recognizer.export import Manifest, Stream
+from wordfuse.recognizer.recognizer import Recognizer
+from wordfuse.textfiles import read_tsv
+
+
+def of_fold(fold: Path, count: int) -> Recognizer:
+    listeners: list[Microphone] = [BEAM, *range(1, count + 1)]
+    streams = tuple(Stream(model="audio_robust", microphone=own) for own in listeners)
+    manifest = Manifest(system="", label="", streams=streams, microphones=count, threshold=0, window_seconds=1)
+    fusion, rejector = Fusion.load(fold / "mics_robust"), Rejector.load(fold / "mics_robust/reject_confidence")
+    return Recognizer(manifest, [Model.load(fold / "audio_robust")] * len(streams), fusion, rejector)
 
 
 def main() -> None:
     parser = Parser(description=__doc__)
     parser.add_argument("workdir", metavar="WORKDIR", type=Path)
+    parser.add_argument("--every", type=int, default=5, metavar="N", help="take every N-th utterance (default: 5)")
     given = parser.parse_args()
-    text = {utterance.id: utterance.word for utterance in read_data_dir(given.workdir / "data/clean")}
-    right: dict[str, list[bool]] = {}
-    for decoded in sorted(given.workdir.glob("exp/fold?/mics_robust/decode_*")):
-        fusion, folders = Fusion.load(decoded.parent), sorted(decoded.parents[1].glob("mic[0-9]*_robust"))
-        tables = [ScoreTable.load(folder / decoded.name) for folder in folders]
-        if (ids := tables[0].ids)[0] not in text:
-            continue
-        cases = {"none": tables}
-        for index, folder in enumerate(folders):
-            noise = ScoreTable.load(folder / "decode_noise_alone")
-            deaf = replace(noise.only(np.resize(noise.ids, len(ids)).tolist()), ids=ids)
-            for fault, table in ("dead", replace(deaf, scores=deaf.scores - np.inf)), ("hears only noise", deaf):
-                cases[f"{folder.name.partition('_')[0]} {fault}"] = [*tables[:index], table, *tables[index + 1 :]]
-        for case, own in cases.items():
-            words = fusion(Streams.of(*own)).hypotheses()
-            right.setdefault(case, []).extend(words[id_] == text[id_] for id_ in ids)
-    if not right:
-        raise InputError(f"{given.workdir} has no score tables of mics_robust.")
-    print("fault\taccuracy (%), pooled over conditions\tloss")
-    for case, own_right in right.items():
-        print(f"{case}\t{100 * np.mean(own_right):.2f}\t{100 * (np.mean(right['none']) - np.mean(own_right)):.2f}")
+    work, rng, right = given.workdir, np.random.default_rng(0), dict[str, list[bool]]()
+    utterances, count = read_data_dir(work / "data/clean"), len(list(work.glob("data/clean/mic*")))
+    recognizers = {k: of_fold(work / f"exp/fold{k}", count) for k in {utterance.fold for utterance in utterances}}
+    clean, rate = [read_data_dir(work / f"data/clean/mic{k + 1}") for k in range(count)], recognizers[1].rate or 0
+    for number, condition in enumerate(path.stem for path in sorted(work.glob("results/hyp/mics_robust/*"))):
+        heard = [read_data_dir(work / f"data/{condition}/mic{k + 1}") for k in range(count)]
+        header, rows = read_tsv(work / f"data/{condition}/mixing.tsv") if condition != "clean" else ([], [])
+        for row in range(number, len(utterances), given.every):
+            sounds, faulty = [read_speech(clip, rate) for own in heard if (clip := own[row].audio)], rng.integers(count)
+            noise: Array = rng.normal(0, sounds[faulty].std(), len(sounds[faulty])).astype(np.float32)
+            if rows and (clip := clean[faulty][row].audio):
+                noise = sounds[faulty] - float(rows[row][header.index("scale")]) * read_speech(clip, rate)
+            for fault, own in ("none", sounds[faulty]), ("dead", 0 * noise), ("hears only noise", noise):
+                result = recognizers[utterances[row].fold].decide([*sounds[:faulty], own, *sounds[faulty + 1 :]])
+                right.setdefault(fault, []).append(result.best == utterances[row].word)
+    print(f"fault\taccuracy (%) on {len(right['none']):,} utterances of all conditions\tloss")
+    for fault, own_right in right.items():
+        print(f"{fault}\t{100 * np.mean(own_right):.2f}\t{100 * (np.mean(right['none']) - np.mean(own_right)):.2f}")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,9 @@
 """What all commands share: how options are read, and how a failure ends."""
 
 import argparse
+import atexit
 import ctypes
+import gc
 import os
 import sys
 from collections.abc import Callable, Iterable
@@ -42,7 +44,12 @@ def use_one_thread() -> None:
 
 
 def keep_freed_memory() -> None:
-    """glibc gives each utterance's arrays back to the system and faults them in again, which can cost a third."""
+    """glibc gives each utterance's arrays back to the system and faults them in again, which can cost a third.
+
+    Python also looks for cycles less often, and not at all on leaving: our many small objects have none.
+    """
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         trim_threshold, mmap_threshold = -1, -3
         mallopt(trim_threshold, 128 << 20)

@@ -11,6 +11,7 @@ from typing import Any
 
 from wordfuse.errors import InputError, fault_list
 
+_QUOTED = re.compile(r'["\t\r\n]')
 _FORMULA = re.compile(r"'*(?:[=@+]|-(?!(?:[\d.]+(?:e[-+]\d+)?|inf)?$))")  # but not a negative number
 
 
@@ -82,13 +83,14 @@ def write_tsv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]
     write_text(path, tsv_text([header, *rows]))
 
 
-def tsv_text(rows: Sequence[Sequence[object]]) -> str:
-    """A cell that a spreadsheet would run as a formula gets a `'` before it, which `read_tsv` takes off."""
-    text = io.StringIO()
-    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(
-        [f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row] for row in rows
-    )
-    return text.getvalue()
+def tsv_text(rows: Iterable[Sequence[object]]) -> str:
+    return "".join("\t".join(map(tsv_cell, map(str, row))) + "\n" for row in rows)
+
+
+def tsv_cell(text: str) -> str:
+    """One that a spreadsheet would run as a formula gets a `'` before it, which `read_tsv` takes off."""
+    text = f"'{text}" if _FORMULA.match(text) else text
+    return '"{}"'.format(text.replace('"', '""')) if _QUOTED.search(text) else text
 
 
 def write_json(path: Path, value: Any) -> None:

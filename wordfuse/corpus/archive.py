@@ -7,6 +7,7 @@ to its matrix and vector readers.
 import re
 import struct
 from collections.abc import Iterator, Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import BinaryIO, Self
 
@@ -28,7 +29,7 @@ class ArchiveWriter:
         path.parent.mkdir(parents=True, exist_ok=True)
         self.locations: dict[str, str] = {}
         self._path, self._method = path, _ONE_BYTE if compress else None
-        self._file = path.open("wb")
+        self._file = path.open("wb", 1 << 20)
 
     def write(self, key: str, values: Array) -> str:
         self._file.write(f"{key} ".encode())
@@ -72,14 +73,25 @@ class Features(Mapping[str, Array]):
 
 def split_location(location: str) -> tuple[str, int]:
     """`path:offset`, or a path alone for a file that holds one matrix."""
-    if match := re.fullmatch(r"(.*):(\d+)", location):
-        return match[1], int(match[2])
-    return location, 0
+    path, colon, offset = location.rpartition(":")
+    return (path, int(offset)) if colon and offset.isdecimal() else (location, 0)
 
 
-def read_entry(location: str) -> Array:
+class OpenFiles(dict[str, BinaryIO]):
+    """Keeps the last archive open for `read_entry`, since entries mostly follow each other."""
+
+    def __missing__(self, path: str) -> BinaryIO:
+        self.close()
+        return self.setdefault(path, open(path, "rb", 1 << 16))
+
+    def close(self) -> None:
+        while self:
+            self.popitem()[1].close()
+
+
+def read_entry(location: str, files: OpenFiles | None = None) -> Array:
     path, offset = split_location(location)
-    with open(path, "rb") as file:
+    with nullcontext(files[path]) if files is not None else open(path, "rb") as file:
         file.seek(offset)
         return _read_values(file, location)
 
@@ -111,9 +123,9 @@ def _read_values(file: BinaryIO, location: str) -> Array:
     raise InputError(f"{location} is not a Kaldi matrix or vector, so it was not read. Make the archive again.")
 
 
-def read_features(location: str) -> Array:
+def read_features(location: str, files: OpenFiles | None = None) -> Array:
     """A (frames, dim) float32 matrix of finite values."""
-    values = read_entry(location)
+    values = read_entry(location, files)
     if values.ndim != 2 or not values.size:
         raise InputError(f"{location} is not a matrix with a row for each frame")
     if not np.isfinite(values).all():

@@ -35,16 +35,18 @@ def as_speech(recorded: Array, own_rate: int, rate: int) -> Array:
     samples = resample(recorded - recorded.mean() if own_rate != rate else recorded, own_rate, rate)
     if is_silent(samples) or (own_rate != rate and is_silent(recorded)):
         return np.zeros(len(samples), np.float32)
-    mean = samples.sum() / len(samples)
-    peak = max(samples.max() - mean, mean - samples.min())
+    mean = float(samples.sum()) / len(samples)
+    peak = max(float(samples.max()) - mean, mean - float(samples.min()))
     if not QUIET_PEAK <= peak <= LOUD_PEAK:
-        samples, mean = samples * np.float32(0.5 / peak), mean * np.float32(0.5 / peak)
+        samples, mean = samples * np.float32(0.5 / peak), mean * 0.5 / peak
     # A whole number of 16-bit steps, so that a recording without an offset stays exactly as it is.
-    return samples - np.float32(round(mean * FULL_SCALE) / FULL_SCALE)
+    return samples - np.float32(steps / FULL_SCALE) if (steps := round(mean * FULL_SCALE)) else samples
 
 
 def is_silent(samples: Array) -> bool:
     """Constant, or nothing but dither: a few levels, within two 16-bit steps."""
+    if len(samples) and abs(samples.item(0) - samples.item(samples.size // 2)) > DITHER:  # as for nearly all
+        return False
     return not len(samples) or bool(samples.max() - samples.min() <= DITHER and len(np.unique(samples)) <= 5)
 
 
@@ -71,7 +73,7 @@ def read_channels(clip: Clip, longest: float) -> tuple[Array, int]:
     """(samples, channels), and the rate. A clip of more than `longest` seconds is refused."""
     end = min(clip.start + longest + 1, np.inf if clip.end is None else clip.end)
     blocks = plain_wav(clip, longest) or list(blocks_of(clip, end)) or [(np.empty((0, 1), np.float32), 1)]
-    channels, rate = np.concatenate([block for block, _ in blocks]), blocks[0][1]
+    channels, rate = np.concatenate([block for block, _ in blocks]) if blocks[1:] else blocks[0][0], blocks[0][1]
     seconds = len(channels) / rate
     if seconds > longest:
         raise InputError(

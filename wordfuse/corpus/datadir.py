@@ -1,6 +1,7 @@
 """Kaldi data dirs, with three more tables: `video.scp`, `video_segments` and `utt2fold`."""
 
 import math
+import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -26,7 +27,7 @@ def read_scp(path: Path) -> dict[str, str]:
     root, table = path_root(path), read_keyed(path)
     if root == Path():
         return table
-    return {key: value if value.endswith("|") else str(root / value) for key, value in table.items()}
+    return {key: value if value.endswith("|") else os.path.join(root, value) for key, value in table.items()}
 
 
 def read_data_dir(folder: Path) -> list[Utterance]:
@@ -70,6 +71,12 @@ def read_data_dir(folder: Path) -> list[Utterance]:
         )
         for id_ in sorted(ids)
     ]
+
+
+def first_clip(folder: Path) -> Clip | None:
+    """The first recording of a data dir's `wav.scp`."""
+    sources = read_scp(folder / "wav.scp") if (folder / "wav.scp").is_file() else {}
+    return as_clip(sources[min(sources)]) if sources else None
 
 
 def write_data_dir(folder: Path, utterances: Iterable[Utterance], published: Callable[[str], str] = str) -> None:

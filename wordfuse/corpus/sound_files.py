@@ -38,10 +38,14 @@ def plain_wav(clip: Clip, longest: float) -> list[tuple[Array, int]]:
         return []
     with open(clip.path, "rb", buffering=0) as file:
         head = file.read(44)
-        rate, samples = int.from_bytes(head[24:28], "little"), (os.fstat(file.fileno()).st_size - 44) // 2
+        rate, samples = int.from_bytes(head[24:28], "little"), int.from_bytes(head[40:], "little") // 2
         if not (0 < samples <= longest * rate < 1e9 and rate < 1e6 and head == plain_header(samples, rate)):
             return []
-        return [(np.frombuffer(file.read(), "<i2", samples)[:, None].astype(np.float32) * np.float32(2**-15), rate)]
+        if len(data := file.read(2 * samples + 1)) != 2 * samples:
+            return []
+    block = np.frombuffer(data, "<i2").astype(np.float32)
+    block *= np.float32(2**-15)
+    return [(block[:, None], rate)]
 
 
 def blocks_of(clip: Clip, end: float) -> Iterator[tuple[Array, int]]:

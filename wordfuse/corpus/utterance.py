@@ -5,7 +5,7 @@ from dataclasses import dataclass
 UNKNOWN = "<unk>"  # the word of an intruder: it is tested, and never trained on
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Clip:
     """A recording, or the part of it from `start` to `end` in seconds."""
 
@@ -16,7 +16,7 @@ class Clip:
     channel: tuple[int, int] | None = None  # only this one, counted from 0, of a file that must have that many
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Utterance:
     id: str
     speaker: str

@@ -9,7 +9,7 @@ import numpy as np
 
 from wordfuse.arrays import Array
 from wordfuse.errors import InputError
-from wordfuse.textfiles import read_tsv, write_keyed, write_tsv
+from wordfuse.textfiles import read_tsv, tsv_cell, tsv_text, write_keyed, write_text
 
 WORD_PREFIX = "score:"  # keeps a word's column apart from the evidence, whatever the word is
 N_BEST = 10
@@ -47,9 +47,10 @@ class ScoreTable:
 
     def n_best(self, count: int = N_BEST) -> Iterator[tuple[str, int, str, float]]:
         """Utterance, rank from 1, word and score."""
-        order = np.argsort(-self.scores, axis=1, kind="stable")[:, :count].tolist()
-        for id_, row, indices in zip(self.ids, self.scores.tolist(), order, strict=True):
-            yield from ((id_, rank, self.words[i], row[i]) for rank, i in enumerate(indices, 1) if row[i] > -np.inf)
+        order = np.argsort(-self.scores, axis=1, kind="stable")[:, :count]
+        rows, ranks = np.nonzero((best := np.take_along_axis(self.scores, order, axis=1)) > -np.inf)
+        ids, words = np.array(self.ids, object)[rows], np.array(self.words, object)[order[rows, ranks]]
+        return zip(ids.tolist(), (ranks + 1).tolist(), words.tolist(), best[rows, ranks].tolist(), strict=True)
 
     def over(self, words: Sequence[str]) -> Array:
         """The scores in the columns of a larger vocabulary."""
@@ -64,10 +65,20 @@ class ScoreTable:
         tied = (rounded == rounded.max(axis=1, keepdims=True)).sum(axis=1, keepdims=True) > 1  # so keep every digit
         table = ScoreTable(self.ids, self.words, np.where(tied, self.scores, rounded), self.evidence)
         header = ["utt", *self.evidence, *(WORD_PREFIX + word for word in self.words)]
-        columns = [values.round(6).tolist() for values in self.evidence.values()]
-        rows = zip(self.ids, *columns, table.scores.tolist(), strict=True)
-        write_tsv(folder / "scores.tsv", header, ([*row[:-1], *row[-1]] for row in rows))
-        write_tsv(folder / "nbest.tsv", ["utt", "rank", "word", "score"], table.n_best())
+        # As whole lines, since cell by cell this would take a tenth as long as the scoring.
+        ids, words = [*map(tsv_cell, self.ids)], [*map(tsv_cell, self.words)]
+        usual, exact = (
+            "%s" + "\t%.6g" * len(self.evidence) + score * len(words) + "\n" for score in ("\t%.3f", "\t%r")
+        )
+        values = np.column_stack([*self.evidence.values(), table.scores]).tolist()
+        lines = (
+            (exact if tie else usual) % (id_, *row) for id_, row, tie in zip(ids, values, tied.ravel(), strict=True)
+        )
+        write_text(folder / "scores.tsv", tsv_text([header]) + "".join(lines))
+        listed = ScoreTable(tuple(ids), tuple(words), table.scores, {}).n_best()
+        write_text(
+            folder / "nbest.tsv", "utt\trank\tword\tscore\n" + "".join(map("%s\t%d\t%s\t%.3f\n".__mod__, listed))
+        )
         write_keyed(folder / "hyp.txt", table.hypotheses())
 
     @classmethod

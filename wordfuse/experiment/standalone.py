@@ -5,10 +5,11 @@ import tempfile
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from wordfuse.corpus.datadir import read_data_dir
+from wordfuse.corpus.datadir import first_clip, read_data_dir
 from wordfuse.corpus.lexicon import read_lexicon
 from wordfuse.corpus.settings import LOWEST_RATE, MAX_UTTERANCE_SECONDS, CorpusSettings
 from wordfuse.errors import InputError, suggestion
@@ -30,11 +31,11 @@ def settings(given: Namespace, *assignments: str) -> Experiment:
     """From --config and --set. Audio under the default rate keeps its own: noise above its band would skew the SNR."""
     from wordfuse.corpus.audio import read_audio  # slow to import, and --help does without it
 
-    first, base = read_data_dir(given.data_dir)[0].audio, CorpusSettings(importer="none")
+    first, base = first_clip(given.data_dir), CorpusSettings(importer="none")
     rate = base.rate
     if first:
         with suppress(InputError):  # a step that needs the audio reports this with the other faults
-            rate = max(min(read_audio(first, MAX_UTTERANCE_SECONDS)[1], rate), LOWEST_RATE)
+            rate = max(min(read_audio(replace(first, end=0.01), MAX_UTTERANCE_SECONDS)[1], rate), LOWEST_RATE)
     assigned = dict(map(parse_assignment, [*given.set, *assignments]))
     files = [given.config] if given.config else []
     experiment = load_experiment(files, assigned, {"corpus": base.model_dump() | {"rate": rate}})

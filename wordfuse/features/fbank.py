@@ -28,6 +28,8 @@ class Fbank:
         self.centres = 700 * np.expm1(edges[1:-1] / 1127)  # in Hz
         distance = np.abs(mel(np.fft.rfftfreq(self._fft_size, 1 / rate))[:, None] - edges[1:-1])
         self.filters = np.maximum(1 - distance / spacing, 0).astype(np.float32)  # (spectrum, bins) triangles
+        self._weights = np.repeat(self.filters.T, 2, axis=1)  # for the real and the imaginary part
+        self._spans = np.array([(own.argmax(), own.argmax() + own.sum()) for own in self._weights > 0], np.uint64)
 
     def __call__(self, samples: Array) -> Array:
         """(frames, bins) from float32 samples; no rows if they do not fill one frame."""
@@ -36,8 +38,7 @@ class Fbank:
     def with_energy(self, samples: Array) -> tuple[Array, Array]:
         """Also each frame's log energy, before the window."""
         frames, energy = _windowed(np.ascontiguousarray(samples), self._window, self._shift, self._fft_size)
-        bands = _power(scipy.fft.rfft(frames)) @ self.filters
-        return np.log(np.maximum(bands, FLOOR)), np.log(np.maximum(energy, FLOOR))
+        return np.log(_bands(scipy.fft.rfft(frames).view(np.float32), self._weights, self._spans)), np.log(energy)
 
 
 @summing
@@ -56,18 +57,23 @@ def _windowed(samples: Array, window: Array, shift: int, size: int) -> tuple[Arr
             centred[i] = (own[i] - mean) * SAMPLE_SCALE
             energy += centred[i] * centred[i]
         # The window is zero at its first sample, so that one needs no pre-emphasis.
-        frame, later, taper, energies[t] = frames[t, 1:], centred[1:], window[1:], energy
+        frame, later, taper, energies[t] = frames[t, 1:], centred[1:], window[1:], max(energy, FLOOR)
         for i in range(length - 1):
             frame[i] = (later[i] - PREEMPHASIS * centred[i]) * taper[i]
     return frames, energies
 
 
 @summing
-def _power(spectrum: Array) -> Array:
-    values, power = spectrum.ravel(), np.empty(spectrum.size, np.float32)
-    for i in range(len(power)):
-        power[i] = values[i].real * values[i].real + values[i].imag * values[i].imag
-    return power.reshape(spectrum.shape)
+def _bands(parts: Array, weights: Array, spans: Array) -> Array:
+    """(frames, bins) energies. Each filter's weights are zero outside its span."""
+    bands = np.empty((len(parts), len(spans)), np.float32)
+    for t in range(len(parts)):
+        for band in range(len(spans)):
+            total = np.float32(0)
+            for k in range(spans[band, 0], spans[band, 1]):
+                total += weights[band, k] * parts[t, k] * parts[t, k]
+            bands[t, band] = max(total, FLOOR)
+    return bands
 
 
 def mel(hertz: Array | float) -> Array:

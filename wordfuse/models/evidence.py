@@ -37,13 +37,13 @@ def decode(model: Model, stored: Array | None) -> Decoded:
     else:
         loglikes = emissions.log_likelihoods(model.frames(stored))
     scores, found["frames"] = hmm.search(loglikes), len(loglikes)
-    if scores.max() == -np.inf:
+    if scores[first := scores.argmax()] == -np.inf:
         return Decoded(scores, found)
-    best = Alignment(hmm, hmm.words[scores.argmax()], loglikes)
+    best = Alignment(hmm, hmm.words[first], loglikes)
     # A network's posteriors are relative to all states already.
     found |= of_any_model(hmm, best, loglikes, 0 if isinstance(emissions, Neural) else loglikes.max(axis=1))
     if isinstance(emissions, Neural):
-        likeness = emissions.prototypes.likeness(best.state_means(hidden), best.states)
+        likeness = emissions.prototypes.likeness(best.state_means(hidden), np.array(best.states))
         found |= {"likeness": likeness.mean(), "least_likeness": likeness.min()}
     elif isinstance(emissions, Discrete):
         found |= of_the_paper(cast(Hmm[Discrete], hmm), best, loglikes, scores)
@@ -54,18 +54,23 @@ class Alignment:
     """A word's best path through one utterance."""
 
     def __init__(self, hmm: Hmm[Emissions], word: str, loglikes: Array) -> None:
-        self.states = np.array(hmm.chains.words[word])
-        nodes, states = hmm.best_path(word, loglikes)
-        self.emitted = loglikes[np.arange(len(states)), states]  # (frames,) silence included
-        # Where each of the word's states begins, and where the last one ends.
-        self.bounds = nodes.searchsorted(
-            np.arange(len(hmm.chains.silence), len(hmm.chains.silence) + len(self.states) + 1)
-        )
-        self.spoken = slice(self.bounds[0], self.bounds[-1])
+        self.states = hmm.chains.words[word]
+        nodes, graph = hmm.best_path(word, loglikes)
+        # Each frame's log likelihood, silence included; where each of the word's states begins, and the last ends.
+        self.emitted, self.bounds = _traced(loglikes, nodes, graph.state, len(hmm.chains.silence))
 
     def state_means(self, values: Array) -> Array:
         """(frames, …) values as each state's mean."""
         return (np.add.reduceat(values[: self.bounds[-1]], self.bounds[:-1]).T / np.diff(self.bounds)).T
+
+
+@summing
+def _traced(loglikes: Array, nodes: Array, states: Array, silence: int) -> tuple[Array, Array]:
+    emitted, bounds = np.empty(len(nodes), np.float32), np.zeros(len(states) - 2 * silence + 1, np.int64)
+    for t, node in enumerate(nodes):
+        emitted[t] = loglikes[t, states[node]]
+        bounds[max(node - silence + 1, 0) :] += 1
+    return emitted, bounds
 
 
 def of_any_model(hmm: Hmm[Emissions], best: Alignment, loglikes: Array, filler: Array | float) -> dict[str, float]:
@@ -100,7 +105,7 @@ def of_the_paper(hmm: Hmm[Discrete], best: Alignment, loglikes: Array, scores: A
     emitted = np.stack([Alignment(hmm, word, loglikes).emitted for word in candidates])
     ratio = best.emitted - np.logaddexp.reduce(emitted) + np.log(len(candidates))
     return {
-        "likelihood_ratio": ratio[best.spoken].mean(),
+        "likelihood_ratio": ratio[best.bounds[0] : best.bounds[-1]].mean(),
         # H(filler) - H(word), where a state's entropy is the mean of -log2 P over the frames aligned to it.
         "entropy": hmm.chains.phone_states * best.state_means(ratio).mean() / np.log(2),
         "model_entropy": np.mean([word_entropy(hmm, word) for word in candidates]) - word_entropy(hmm, candidates[0]),

@@ -14,7 +14,7 @@ BLOCK_FRAMES = 256  # a block's likelihoods of every Gaussian should stay in the
 
 def moments(frames: Array) -> Array:
     """(frames, 2 dim + 1): x, x² and 1. A Gaussian's log density is linear in these, and its statistics sum them."""
-    return np.hstack([frames, frames * frames, np.ones((len(frames), 1), np.float32)], dtype=np.float32)
+    return np.concatenate([frames, frames * frames, np.ones((len(frames), 1), np.float32)], axis=1, dtype=np.float32)
 
 
 @dataclass(frozen=True)
@@ -87,10 +87,10 @@ class Gaussians:
 @compiled
 def _sum_components(components: Array, loglikes: Array) -> None:
     for t in range(len(components)):
-        total, first = loglikes[t], components[t, 0]
+        total, first, last = loglikes[t], components[t, 0], components[t, -1]
         for s in range(len(total)):
-            total[s] = first[s]
-        for c in range(1, components.shape[1]):
+            total[s] = log_add(first[s], last[s]) if components.shape[1] > 1 else first[s]
+        for c in range(1, components.shape[1] - 1):
             row = components[t, c]
             for s in range(len(total)):
                 total[s] = log_add(total[s], row[s])

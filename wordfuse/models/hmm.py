@@ -48,12 +48,12 @@ class Hmm(Generic[E_co]):
             raise InputError("the model is damaged: its emissions and its chains differ in their states.")
         return search.score(loglikes, np.array([0, len(loglikes)]), self._graph)[0]
 
-    def best_path(self, word: str, loglikes: Array) -> tuple[Array, Array]:
-        """Each frame's node in the word's chain, and its state. The utterance must be long enough for the word."""
+    def best_path(self, word: str, loglikes: Array) -> tuple[Array, Graph]:
+        """Each frame's node in the word's chain, and that chain. The utterance must be long enough for the word."""
         if word not in self._word_graphs:
             self._word_graphs[word] = self.chains.graph([word])
         nodes = search.align(loglikes, np.array([0, len(loglikes)]), self._word_graphs[word])
-        return nodes, self._word_graphs[word].state[nodes]
+        return nodes, self._word_graphs[word]
 
     def align(self: "Hmm[Trainable]", word: str, utterances: Sequence[Array]) -> list[Array]:
         """The emission state of every frame, for utterances of `word` that are long enough for its chain."""

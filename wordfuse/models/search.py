@@ -54,7 +54,8 @@ def align(loglikes: Array, offsets: Array, chain: Graph) -> Array:
 
 
 def _with_infinities(scores: Array) -> Array:
-    return np.where(scores > NEVER / 2, scores, -np.inf)
+    scores[scores < NEVER / 2] = -np.inf
+    return scores
 
 
 @compiled
@@ -65,7 +66,7 @@ def _forward(loglikes: Array, first: int, step: int, frames: int, graph: Graph, 
     """
     state, stay, enter, nodes = graph.state, graph.stay, graph.enter, len(graph.state)
     trellis = np.full((rows, nodes + 1), NEVER)
-    excess = np.zeros(nodes, np.float32)
+    excess, emitted = np.empty(nodes, np.float32), np.empty(nodes, np.float32)
     for n in range(nodes if frames else 0):
         trellis[0, n + 1] = graph.start[n] + loglikes[first, state[n]]
     for t in range(1, frames):
@@ -78,7 +79,9 @@ def _forward(loglikes: Array, first: int, step: int, frames: int, graph: Graph, 
         for n in range(nodes):
             excess[n] = np.float32(0) if best_only else log_add_excess(excess[n])
         for n in range(nodes):
-            now[n] += np.float64(excess[n]) + frame[state[n]]
+            emitted[n] = frame[state[n]]
+        for n in range(nodes):
+            now[n] += np.float64(excess[n]) + emitted[n]
     return trellis
 
 

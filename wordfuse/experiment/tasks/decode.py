@@ -1,13 +1,13 @@
 """Stage 7: every utterance's log likelihood of every word."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 
 from wordfuse.arrays import Array
-from wordfuse.corpus.archive import read_features
+from wordfuse.corpus.archive import OpenFiles, read_features
 from wordfuse.corpus.datadir import read_data_dir
 from wordfuse.decisions.scores import ScoreTable
 from wordfuse.errors import InputError
@@ -39,15 +39,13 @@ def run(
     stored = {utterance.id: utterance.features for utterance in read_data_dir(data)}
 
     def frames(id_: str) -> Array | None:
-        return read_features(location) if (location := stored[id_]) else None
+        return read_features(location, files) if (location := stored[id_]) else None
 
-    @cache
-    def decoded(id_: str) -> Decoded:
-        return decode(loaded, frames(id_))
-
-    rows = {id_: decoded(id_) for id_ in (stored if ids is None else ids)}
-    for id_, sources in (made_up or {}).items():
-        rows[id_] = decode(loaded, _made_up([(frames(source), decoded(source)) for source in sources]))
+    with closing(OpenFiles()) as files:
+        rows = {id_: decode(loaded, frames(id_)) for id_ in (stored if ids is None else ids)}
+        for id_, sources in (made_up or {}).items():
+            halves = [(own := frames(source), rows.get(source) or decode(loaded, own)) for source in sources]
+            rows[id_] = decode(loaded, _made_up(halves))
     table = ScoreTable.of(loaded.hmm.words, dict(sorted(rows.items())))
     table.save(out.folder)
     print(f"{len(rows)} utterances; no word could score {np.sum(~table.scored)} of them")
