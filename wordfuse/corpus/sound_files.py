@@ -20,7 +20,7 @@ BLOCK = 1 << 18  # samples
 # Sound inside these is read through FFmpeg; everything else through libsndfile.
 CONTAINERS = {".mp4", ".m4a", ".m4v", ".mov", ".mpg", ".mpeg", ".mkv", ".webm", ".avi", ".aac", ".3gp", ".wma", ".amr"}
 _UNKNOWN_LENGTH = 0x7F000000  # programs that stream a WAV put a size above this in its header, or 0
-_HEAD_BYTES = 4096
+_HEAD_BYTES, _SHORT_FILE = 4096, 1 << 18
 # libsndfile reads a cut file to where it stops, and only mentions that in its log.
 _CUT_CHUNK = re.compile(r"^ *(?:data|SSND|Data Size|riff|Riff size) *: (\d+) \(should be (\d+)", re.MULTILINE)
 _CUT_OGG = re.compile("Junk after the last page")
@@ -33,17 +33,21 @@ def plain_header(samples: int, rate: int) -> bytes:
 
 
 def plain_wav(clip: Clip, longest: float) -> list[tuple[Array, int]]:
-    """All of such a file as one block; nothing for any other. Opening it in libsndfile costs more than its MFCCs."""
-    if clip.piped or clip.start or clip.end is not None or not os.path.isfile(clip.path):
+    """All of a short such file as one block; nothing for any other. libsndfile would cost more than its MFCCs."""
+    if clip.piped or clip.start or clip.end is not None:
         return []
-    with open(clip.path, "rb", buffering=0) as file:
-        head = file.read(44)
-        rate, samples = int.from_bytes(head[24:28], "little"), int.from_bytes(head[40:], "little") // 2
-        if not (0 < samples <= longest * rate < 1e9 and rate < 1e6 and head == plain_header(samples, rate)):
-            return []
-        if len(data := file.read(2 * samples + 1)) != 2 * samples:
-            return []
-    block = np.frombuffer(data, "<i2").astype(np.float32)
+    try:
+        descriptor = os.open(clip.path, os.O_RDONLY | os.O_NONBLOCK)
+        try:
+            data = os.pread(descriptor, _SHORT_FILE, 0)
+        finally:
+            os.close(descriptor)
+    except (OSError, ValueError):  # `blocks_of` says why
+        return []
+    rate, samples = int.from_bytes(data[24:28], "little"), (len(data) - 44) // 2
+    if not (0 < samples <= longest * rate and rate < 1e6 and data[:44] == plain_header(samples, rate)):
+        return []
+    block = np.frombuffer(data, "<i2", samples, 44).astype(np.float32)
     block *= np.float32(2**-15)
     return [(block[:, None], rate)]
 

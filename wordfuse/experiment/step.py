@@ -6,7 +6,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 from wordfuse.commandline import Parser, run_command
-from wordfuse.experiment.driver import run
 from wordfuse.experiment.options import RunOptions, add_selection
 
 
@@ -34,6 +33,8 @@ class Step:
             run_command(lambda: alone(self.alone.parse_args()))
             return
         given = self._in_workdir.parse_args()
+        from wordfuse.experiment.driver import run  # a step alone does without it
+
         selection = {"systems": given.systems, "only_folds": given.only_folds, "job": given.job}
         run_command(
             lambda: run(RunOptions(None, given.workdir.resolve(), [self.stage], given.nj, given.cmd, **selection))
