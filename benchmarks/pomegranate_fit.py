@@ -17,6 +17,8 @@ from wordfuse.corpus.datadir import read_data_dir
 from wordfuse.models.model import Model
 from wordfuse.textfiles import write_keyed
 
+INERTIA = 0.1  # it has no variance floor, and stops with an error unless each update keeps some of the old value
+
 
 def main(start: Path, train: Path, test: Path, passes: int, out: Path) -> None:
     model = Model.load(start)
@@ -27,6 +29,8 @@ def main(start: Path, train: Path, test: Path, passes: int, out: Path) -> None:
     hmms = {word: model.dense_hmm(word) for word in model.hmm.words}
     for word, hmm in hmms.items():
         hmm.max_iter, hmm.tol = passes, -np.inf
+        for normal in (part for state in hmm.distributions for part in state.distributions):
+            normal.inertia = torch.nn.Parameter(torch.tensor(INERTIA), requires_grad=False)
         hmm.fit([frames(utterance.features) for utterance in read_data_dir(train) if utterance.word == word])
     write_keyed(out / "seconds", {"training": time.process_time()})
     hypotheses = {}
