@@ -24,10 +24,10 @@ def file_digest(path: Path | str) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:LENGTH]
 
 
-def listing_digest(folder: Path, files: Iterable[Path]) -> str:
+def listing_digest(folder: Path, files: Iterable[Path | str]) -> str:
     """Changes when a file is added, removed or written."""
 
-    def state(path: Path) -> tuple[int, int, int] | None:
+    def state(path: Path | str) -> tuple[int, int, int] | None:
         try:
             status = os.stat(path)
         except OSError:

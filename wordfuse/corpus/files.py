@@ -44,9 +44,10 @@ def by_folder(files: Iterable[Path]) -> dict[Path, list[Path]]:
 
 def film_of(recording: Path) -> Path | None:
     """The recording itself if it has a picture, or else a video of the same name."""
-    films = (recording.with_suffix(own) for suffix in VIDEO_SUFFIXES for own in (suffix, suffix.upper()))
-    own = [recording] * (recording.suffix.lower() in VIDEO_SUFFIXES)
-    return next((film for film in (*own, *films) if film.is_file() and _has(film, "video")), None)
+    stem, ending = os.path.splitext(recording)
+    endings = [ending] * (ending.lower() in VIDEO_SUFFIXES) + [e for own in VIDEO_SUFFIXES for e in (own, own.upper())]
+    films = map(Path, filter(os.path.isfile, (stem + own for own in endings)))
+    return next((film for film in films if _has(film, "video")), None)
 
 
 def has_sound(film: Path) -> bool:

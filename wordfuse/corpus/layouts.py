@@ -36,7 +36,7 @@ def find_utterances(corpus: Path) -> list[Utterance | Fault]:
     return list(_with_distinct_ids(_from_list(corpus) if is_list(corpus) else _from_folders(corpus)))
 
 
-def listed_files(corpus: Path) -> list[Path]:
+def listed_files(corpus: Path) -> list[str]:
     """The files that a list or data dir points to, wherever they are. Its faults are for stage 1 to name."""
     if folders := microphone_folders(corpus):
         return [path for folder in folders.values() for path in listed_files(folder)]
@@ -49,7 +49,7 @@ def listed_files(corpus: Path) -> list[Path]:
                         words = shlex.split(clip.path) if clip.piped else []  # these begin with: cd FOLDER
                         files |= dict.fromkeys([os.path.join(words[1], word) for word in words] or [clip.path])
                     files |= dict.fromkeys([item.features.rpartition(":")[0]] if item.features else [])
-    return [path for path in map(Path, files) if os.path.isfile(path)]
+    return list(filter(os.path.isfile, files))
 
 
 def with_speakers(found: Iterable[Utterance | Fault], pattern: str, corpus: Path) -> Iterator[Utterance | Fault]:
@@ -78,7 +78,8 @@ def locate(entry: str, folder: Path) -> str:
 
     Relative paths start where Kaldi would have been run: in the data dir, or a folder above it.
     """
-    piped = entry.endswith("|")
+    if not (piped := entry.endswith("|")) and os.path.isabs(entry):
+        return entry
     names = re.findall(_SHELL_WORD, entry) if piped else [re.sub(r":\d+$", "", entry)]
     relative = [name for name in names if not os.path.isabs(name)]
     root = next((root for root in (folder, *folder.parents) if any(os.path.isfile(root / n) for n in relative)), folder)

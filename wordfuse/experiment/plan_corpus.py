@@ -33,7 +33,7 @@ def plan_prepare(request: Request, workdir: Path, origin: Job | None) -> Job:
     assert folder is not None
     own_files = [file_digest(path) if path else "" for path in (experiment.corrections, experiment.folds.file)]
     corpus = workdir / folder
-    files = [*(find_files(corpus) if corpus.is_dir() else [corpus]), *listed_files(corpus)]
+    files: list[Path | str] = [*(find_files(corpus) if corpus.is_dir() else [corpus]), *listed_files(corpus)]
     return Job(
         1,
         "data/clean",
