@@ -57,7 +57,7 @@ def test_a_list_gives_the_same_however_it_was_saved(tmp_path, text):
     (found,) = find_utterances(tmp_path / "list.csv")
     assert (found.word, found.speaker, found.audio.start, found.audio.end) == ("NA", "007", 0.1, 0.4)
     assert recording.samefile(found.audio.path)
-    assert listed_files(tmp_path / "list.csv")[0].samefile(recording)
+    assert recording.samefile(listed_files(tmp_path / "list.csv")[0])
 
 
 def test_a_lists_faults_come_with_their_lines(tmp_path):
@@ -88,7 +88,7 @@ def kaldi(tmp_path):
 def test_a_kaldi_data_dir_is_read_from_anywhere(kaldi):
     found = find_utterances(kaldi)
     assert [(u.word, len(read_speech(u.audio, 16000))) for u in found] == [("no", 16000), ("null", 8000)]
-    assert listed_files(kaldi) == [kaldi.parent.parent / "audio/long.wav"]
+    assert listed_files(kaldi) == [str(kaldi.parent.parent / "audio/long.wav")]
 
 
 def test_fixing_keeps_a_backup_and_lists_what_it_dropped(kaldi):
@@ -232,6 +232,6 @@ def test_each_microphones_data_dir_lists_its_files_and_all_must_agree(tmp_path):
         (folder := tmp_path / f"corpus/mic{number}").mkdir(parents=True)
         (folder / "wav.scp").write_text("".join(f"{id_} {write(tmp_path / f'{id_}{number}.wav')}\n" for id_ in ids))
         (folder / "text").write_text("".join(f"{id_} up\n" for id_ in ids))
-    assert [path.name for path in listed_files(tmp_path / "corpus")] == ["u1.wav", "v1.wav", "u2.wav"]
+    assert [path.rpartition("/")[2] for path in listed_files(tmp_path / "corpus")] == ["u1.wav", "v1.wav", "u2.wav"]
     with pytest.raises(InputError, match="mic2 lacks v"):
         imported(tmp_path / "corpus", [])
