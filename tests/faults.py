@@ -3,7 +3,7 @@
 
 For each kill, a copy of the finished work directory loses one stage's output and the results. The run that remakes
 them gets SIGKILL within that stage: all of its processes, only the main one, or only a worker. The rerun must then
-leave every file of every stage as it was, byte for byte.
+leave every file of every stage as it was, byte for byte. Other options go to the demo's run.sh.
 """
 
 import argparse
@@ -94,16 +94,15 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         done = Recipe(Path(scratch, "undisturbed"), None)
         seconds = dict(re.findall(r"(?ms)^stage (\d+),[^\n]* jobs?$.*?done in ([\d.]+) s", done.run(*options)))
-        expected, stages = digests(done.work), list(map(int, seconds))
+        expected, limits = digests(done.work), {int(stage): 0.1 + float(time) for stage, time in seconds.items()}
         while number < given.kills:
-            stage, victim = stages[number % len(stages)], rng.choice(VICTIMS)
-            recipe, delay = (
-                without_stage(done, stage, Path(scratch, "killed")),
-                rng.uniform(0, 1 + float(seconds[str(stage)])),
-            )
+            stage, victim = list(limits)[number % len(limits)], rng.choice(VICTIMS)
+            recipe, delay = without_stage(done, stage, Path(scratch, "killed")), rng.uniform(0, limits[stage])
             process = started(recipe, stage)
             time.sleep(delay)
-            if kill(process, victim):  # or it came too late, and does not count
+            if not kill(process, victim):  # it came too late, and does not count
+                limits[stage] = delay / 2
+            else:
                 recipe.run()
                 odd, number = differences(recipe.work, expected), number + 1
                 failed += bool(odd)
