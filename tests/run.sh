@@ -6,6 +6,7 @@ CDPATH='' cd -P -- "$(dirname -- "$0")/.."
 # shellcheck source=path.sh
 . ./path.sh
 
+unset PYTHONDONTWRITEBYTECODE  # the tests start hundreds of processes
 set -x
 ruff check .
 ruff format --check .
