@@ -8,6 +8,7 @@ leave every file of every stage as it was, byte for byte. Other options go to th
 
 import argparse
 import contextlib
+import functools
 import hashlib
 import os
 import random
@@ -51,7 +52,9 @@ def started(recipe, stage, *options):
     """A run in a process group of its own, once it has announced that stage."""
     command = [REPO / "egs" / recipe.name / "run.sh", "--workdir", recipe.work, *options]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    process = subprocess.Popen(command, env=ENVIRONMENT, start_new_session=True, **pipes)
+    # Whatever a script starts in the background ignores Ctrl-C, and the tests may have been started so.
+    as_in_a_terminal = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    process = subprocess.Popen(command, env=ENVIRONMENT, start_new_session=True, preexec_fn=as_in_a_terminal, **pipes)
     assert any(line.startswith(f"stage {stage},") for line in process.stdout), "the run ended before that stage"
     return process
 
@@ -79,7 +82,7 @@ def kill(process, victim):
         else:
             workers = [pid for pid, command in processes(process.pid).items() if "spawn_main" in command]
             os.kill(workers[0] if victim == "worker" and workers else process.pid, signal.SIGKILL)
-    printed = process.communicate()[0]
+    printed = process.communicate(timeout=60)[0]
     assert "Traceback" not in printed, printed
     until(lambda: not processes(process.pid))
     return process.returncode != 0

@@ -10,7 +10,8 @@ unset PYTHONDONTWRITEBYTECODE  # the tests start hundreds of processes
 set -x
 ruff check .
 ruff format --check .
-mypy
+mypy &  # beside the others, since it uses one core
 lint-imports
 shellcheck --external-sources path.sh .ci/run tests/*.sh benchmarks/*.sh steps/*.sh utils/*.sh egs/*/run.sh
 pytest --numprocesses auto --maxprocesses 4 --dist loadfile "$@"
+wait $!

@@ -44,3 +44,4 @@ if ! .venv/bin/python -m pip install --requirement "$requirements" --editable . 
   exit 1
 fi
 echo "$wanted" >".venv/installed-$requirements"
+cat requirements.txt requirements.txt pyproject.toml | cksum >.venv/installed-requirements.txt  # which both include

@@ -52,6 +52,7 @@ def test_one_command_counts_measures_and_exports(done):
     assert done.recognizer.manifest.system == "audio_robust"
 
 
+@pytest.mark.thorough
 def test_a_list_and_a_data_dir_give_what_the_folders_give(done, tmp_path):
     files = sorted(done.corpus.glob("*/*"), reverse=True)
     (tmp_path / "list.csv").write_text("word,path\n" + "".join(f"{path.parent.name},{path}\n" for path in files))

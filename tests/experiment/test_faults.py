@@ -60,7 +60,7 @@ def test_ctrl_c_leaves_no_process_behind(tmp_path):
     process = started(Recipe(tmp_path / "work", None, "template"), 1, "--corpus", tmp_path / "corpus")
     until(lambda: "sleep 100" in processes(process.pid).values())
     os.killpg(process.pid, signal.SIGINT)
-    assert (process.communicate()[0].strip(), process.returncode) == ("interrupted", 130)
+    assert (process.communicate(timeout=60)[0].strip(), process.returncode) == ("interrupted", 130)
     until(lambda: not processes(process.pid), seconds=10)
 
 

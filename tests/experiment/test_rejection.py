@@ -66,6 +66,7 @@ def test_the_confidence_accepts_words_and_rejects_noise_and_silence(done):
     assert all(part in page for part in ("(figures/det.png)", "(figures/reliability.png)", "entropy in bits"))
 
 
+@pytest.mark.thorough
 def test_nothing_fitted_depends_on_intruders_or_test_speakers(done, tmp_path):
     corpus = shutil.copytree(done.corpus, tmp_path / "corpus")
     for path in [*corpus.glob("*/i-*"), *corpus.glob("*/sa-*"), *corpus.glob("synth01/*")]:

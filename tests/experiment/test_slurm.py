@@ -59,7 +59,7 @@ def test_a_cancelled_task_is_reported_and_only_its_jobs_are_redone(cluster, smal
     process = started(recipe, 3, *SLURM, "--stop-stage=3", stalls)
     until(lambda: len(list(recipe.work.glob("feats/mfcc/*/feats.ark"))) == len(pending) / 2 and len(queue()) == 1)
     command("scancel", "--partition=main")
-    printed = process.communicate()[0]
+    printed = process.communicate(timeout=60)[0]
     assert "its Slurm task ended with CANCELLED" in printed
     with open(printed.rpartition("Log: ")[2].strip(), encoding="utf-8") as log:
         assert "stalled" in log.read()
@@ -75,7 +75,7 @@ def test_ctrl_c_cancels_and_a_rerun_waits_for_the_tasks_of_a_run_that_was_cut_of
         process = started(recipe, 3, *options)
         until(lambda: queue() == ["RUNNING"] * 2)
         os.killpg(process.pid, sign)
-        process.communicate()
+        process.communicate(timeout=60)
         until(lambda sign=sign: len(queue()) == (0 if sign == signal.SIGINT else 2))
     rerun = [REPO / "egs/demo/run.sh", "--workdir", recipe.work, "--stop-stage=3"]
     with subprocess.Popen(rerun, env=ENVIRONMENT, stdout=subprocess.PIPE, text=True) as process:
