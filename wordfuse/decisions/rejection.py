@@ -76,8 +76,8 @@ class Rejector:
         scores = unset.scores(held_out.table)
         # A new intruder beats the k-th highest of n with probability k / (n + 1).
         cuts = [threshold_at(scores[rows], max(rate - (1 - rate) / rows.sum(), 0)) for rows in words]
-        cuts += [EVEN_ODDS] * (method == "confidence" and not enough)
         if method == "confidence":  # the paper's tests cannot tell noise from words, and would then accept nothing
+            cuts += [EVEN_ODDS] * (not enough)
             cuts += [threshold_at(scores[rows], NOISE_FALSE_ALARMS * rate) for rows in held_out.groups("noise")]
         right = np.quantile(scores[held_out.right], np.linspace(0, 1, 101)) if held_out.right.any() else np.zeros(1)
         return replace(unset, threshold=max(cuts), right_scores=right)

@@ -57,21 +57,19 @@ def fusion_rows(results: Results) -> Iterator[list[str]]:
         never = "yes" if pooled.never_worse else f"no: {some(pooled.worse_in, 3)}" if pooled.worse_in else "no"
         yield [system, other, *_fewer(pooled.errors, pooled.other_errors), *test, never]
     for system, streams in results.fusions.items():
-        if (
-            len(
-                microphones := [
-                    results.errors(name) for name in streams if results.reported.systems[name].is_microphone
-                ]
-            )
-            > 1
-        ):
-            mean = sum(microphones) / len(microphones)
+        if len(microphones := _microphones(results, streams)) > 1:
+            mean = sum(map(results.errors, microphones)) / len(microphones)
             yield [system, "the mean microphone", *_fewer(results.errors(system), mean), "", "", ""]
 
 
+def _microphones(results: Results, streams: Sequence[str]) -> list[str]:
+    """Those of the streams that are microphones, the best first."""
+    return [name for name in results.ranked if name in streams and results.reported.systems[name].is_microphone]
+
+
 def _best_of_each_kind(results: Results, streams: Sequence[str]) -> list[str]:
-    microphones = [name for name in results.ranked if name in streams and results.reported.systems[name].is_microphone]
-    return [name for name in streams if name not in microphones[1:]]
+    worse = _microphones(results, streams)[1:]
+    return [name for name in streams if name not in worse]
 
 
 def _fewer(errors: int, theirs: float) -> list[str]:

@@ -49,7 +49,8 @@ class DataPlan:
         self.has_waveforms = any(utterance.audio for utterance in self.utterances)
         self.filmed = [utterance for utterance in self.utterances if utterance.video]
         self._all_audio = self.digest(self.utterances, "mfcc", labels=True)
-        self.shards = shards(self.utterances, self._experiment.jobs.shard)
+        dealt = shards(self.utterances, self._experiment.jobs.shard)
+        self.shards = dealt if len(dealt) > 1 else {}  # a small corpus is not divided
         self._shard_audio = {name: self.digest(own, "mfcc", labels=True) for name, own in self.shards.items()}
         self._seconds = sum(utterance.duration or 0 for utterance in self.utterances)
         self.noise, self.lip_pictures, self._mixed = cache(self._noise), cache(self._lip_pictures), cache(self._mix)
@@ -93,7 +94,7 @@ class DataPlan:
     def features(self, kind: str, condition: Condition | Speechless, microphone: Microphone = 1) -> tuple[Job, ...]:
         """The job whose folder has the `feats.scp`, and then any whose archives that points into."""
         if isinstance(condition, Speechless) and kind in VISUAL:  # a data dir without features
-            return (self._mixed(condition, min(len(self.microphones), 1))[0],)
+            return (self.audio(condition)[0],)
         if is_own(kind):
             return (self._own_features(kind, cast(Condition, condition)),)
         if kind in VISUAL:
@@ -102,7 +103,7 @@ class DataPlan:
             return (self.prepared,)
         return self._audio_features(kind, condition, microphone if self.microphones else 0).with_parts
 
-    def audio(self, condition: Condition) -> tuple[Job, Path]:
+    def audio(self, condition: Condition | Speechless) -> tuple[Job, Path]:
         """The job that makes a condition's sound, and its data dir; the first microphone's, if there are several."""
         return self._mixed(condition, min(len(self.microphones), 1))
 
@@ -201,7 +202,7 @@ class DataPlan:
     def _per_utterance(self, job: Job) -> Job:
         """A job that treats each utterance alone, in shards if the corpus is large."""
         job = replace(job, utterances=self._all_audio, passes_on="method")
-        if len(self.shards) == 1:
+        if not self.shards:
             return job
         parts = {
             name: part_of(job, name, utterances=read, size=job.size // len(self.shards))
