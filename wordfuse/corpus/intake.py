@@ -13,7 +13,7 @@ import numpy as np
 from wordfuse.arrays import Array
 from wordfuse.corpus.archive import ArchiveWriter, read_features
 from wordfuse.corpus.audio import NoSamplesError, is_silent, read_speech, stored_as
-from wordfuse.corpus.pauses import count_takes, trimmed
+from wordfuse.corpus.pauses import count_takes, trimmed_together
 from wordfuse.corpus.settings import CorpusSettings
 from wordfuse.corpus.utterance import UNKNOWN, Clip, Fault, Utterance
 from wordfuse.corpus.video import check_video
@@ -44,7 +44,7 @@ def take_in(found: Sequence[Utterance | Fault], settings: CorpusSettings, folder
     utterances = sorted((item for item in found if isinstance(item, Utterance)), key=lambda utterance: utterance.id)
     microphones = max((len(utterance.microphones) for utterance in utterances), default=0)
     has_audio = bool(microphones) or any(utterance.audio for utterance in utterances)
-    rate = settings.rate
+    rate = settings.hertz
     has_features = not has_audio and any(utterance.features for utterance in utterances)
     # Ids name files, and macOS does not tell capitals from small letters.
     twins = Counter(utterance.id.casefold() for utterance in utterances)
@@ -57,21 +57,19 @@ def take_in(found: Sequence[Utterance | Fault], settings: CorpusSettings, folder
         if video:
             duration = check_video(video)
         if microphones:
-            heard, absent = _take_microphones(utterance, microphones, settings, folder)
+            recorded, absent = _read_microphones(utterance, microphones, settings)
+            recorded, video = _trimmed(recorded, video, rate)
+            heard = [stored_as(utterance, samples, rate, folder / f"mic{k}") for k, samples in enumerate(recorded, 1)]
             intake.heard[utterance.id], intake.absent[utterance.id] = heard, absent
-            first = next((own for number, own in enumerate(heard, 1) if number not in absent), heard[0])
+            first = next((copy for number, copy in enumerate(heard, 1) if number not in absent), heard[0])
             audio, duration = first.audio, first.duration
-            sound = digest([file_digest(own.audio.path) for own in heard if own.audio])
+            sound = digest([file_digest(copy.audio.path) for copy in heard if copy.audio])
         elif has_audio and utterance.audio:
             samples = read_speech(utterance.audio, rate)
             if is_silent(samples) and not utterance.video:  # with video, the lips can still be read
                 raise InputError(f"{utterance.audio.path} is silent")
             _check_one_take(utterance, samples, settings)
-            if (kept := trimmed(samples, rate)) != slice(0, len(samples)):
-                samples = samples[kept]
-                video = video and replace(
-                    video, start=video.start + kept.start / rate, end=video.start + kept.stop / rate
-                )
+            (samples,), video = _trimmed([samples], video, rate)
             audio, duration = stored_as(utterance, samples, rate, folder).audio, len(samples) / rate
             sound = digest(samples.tobytes())
         elif has_features and utterance.features:
@@ -105,21 +103,25 @@ def take_in(found: Sequence[Utterance | Fault], settings: CorpusSettings, folder
     return intake
 
 
-def _take_microphones(
-    utterance: Utterance, count: int, settings: CorpusSettings, folder: Path
-) -> tuple[list[Utterance], list[int]]:
+def _trimmed(recorded: Sequence[Array], video: Clip | None, rate: int) -> tuple[list[Array], Clip | None]:
+    """Each microphone's samples, and the video, without the same long silences."""
+    kept = trimmed_together(recorded, rate)
+    if video and any(kept.start or kept.stop < len(samples) for samples in recorded if not is_silent(samples)):
+        video = replace(video, start=video.start + kept.start / rate, end=video.start + kept.stop / rate)
+    return [samples[kept] if len(samples) > kept.start else samples for samples in recorded], video
+
+
+def _read_microphones(utterance: Utterance, count: int, settings: CorpusSettings) -> tuple[list[Array], list[int]]:
     if len(utterance.microphones) != count:
         raise InputError(f"has {len(utterance.microphones)} microphones, and others have {count}")
-    rate = settings.rate
+    rate = settings.hertz
     recorded = [_heard(clip, rate) for clip in utterance.microphones]
     absent = [number for number, samples in enumerate(recorded, 1) if is_silent(samples)]
     _check_one_take(utterance, max(recorded, key=np.var), settings)
     if len(absent) == count and not utterance.video:
         path = next((clip.path for clip in utterance.microphones if clip), "")
         raise InputError(f"{path} is missing or silent, and so are its other microphones")
-    return [
-        stored_as(utterance, own[trimmed(own, rate)], rate, folder / f"mic{k}") for k, own in enumerate(recorded, 1)
-    ], absent
+    return recorded, absent
 
 
 def _heard(clip: Clip | None, rate: int) -> Array:
@@ -131,7 +133,7 @@ def _heard(clip: Clip | None, rate: int) -> Array:
 
 
 def _check_one_take(utterance: Utterance, samples: Array, settings: CorpusSettings) -> None:
-    if not settings.long_pauses and utterance.word != UNKNOWN and (takes := count_takes(samples, settings.rate)) > 1:
+    if not settings.long_pauses and utterance.word != UNKNOWN and (takes := count_takes(samples, settings.hertz)) > 1:
         path = next(clip.path for clip in (utterance.audio, *utterance.microphones) if clip)
         raise InputError(f"{path} {SEVERAL_TAKES.format(takes)}")
 

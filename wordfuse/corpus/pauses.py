@@ -1,11 +1,13 @@
 """Where a recording has speech, going by its energy: to cut off long silences, and to find several takes."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from wordfuse.arrays import Array
+from wordfuse.corpus.audio import is_silent
 
 FRAME_SECONDS = 0.01
 SUSTAINED_FRAMES = 11  # a level that lasts half of these is no click
@@ -64,12 +66,20 @@ def trimmed(samples: Array, rate: int) -> slice:
     if not len(changes):
         return slice(0, len(samples))
     first, last = int(changes[0]) + 1, int(changes[-1]) + 1
-    first, last = (
-        first * (first > KEPT_SILENCE * rate),
-        last if len(samples) - last > KEPT_SILENCE * rate else len(samples),
-    )
+    first = first if first > KEPT_SILENCE * rate else 0
+    last = last if len(samples) - last > KEPT_SILENCE * rate else len(samples)
     if last - first > UNTRIMMED_SECONDS * rate and (found := sounds(samples[first:last], rate)):
         before, after = found[0][0], (last - first) / rate - found[-1][1]
-        first += round((before - KEPT_SILENCE) * rate) * (before > LONG_SILENCE)
-        last -= round((after - KEPT_SILENCE) * rate) * (after > LONG_SILENCE)
+        first += round((before - KEPT_SILENCE) * rate) if before > LONG_SILENCE else 0
+        last -= round((after - KEPT_SILENCE) * rate) if after > LONG_SILENCE else 0
     return slice(first, last) if last > first else slice(0, len(samples))
+
+
+def trimmed_together(recordings: Sequence[Array], rate: int) -> slice:
+    """One cut for all of an utterance's microphones, so that they stay in step. It keeps what any live one hears.
+
+    It may leave nothing of a silent recording that is shorter than the others.
+    """
+    live = [samples for samples in recordings if not is_silent(samples)] or recordings
+    cuts = [trimmed(samples, rate) for samples in live]
+    return slice(min((cut.start for cut in cuts), default=0), max((cut.stop for cut in cuts), default=0))

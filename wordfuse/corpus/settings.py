@@ -11,6 +11,8 @@ MAX_WORDS = 5000
 MAX_MICROPHONES = 64
 MAX_VIDEO_SIDE = 8192
 
+HIGHEST_AUTO_RATE = 16000
+
 BEAM: Final = "beam"  # what all microphones hear together
 Microphone = Annotated[int, Field(ge=0)] | Literal["beam"]  # from 1; 0 where there is only one
 
@@ -24,6 +26,11 @@ class CorpusSettings(Settings):
     leave_out: Several[str] = ()
     long_pauses: bool = False
     stereo: Literal["average", "microphones"] = "average"
+
+    @property
+    def hertz(self) -> int:
+        """The rate, which is taken to be the highest that `auto` can find until stage 1 has found it."""
+        return self.rate if isinstance(self.rate, int) else HIGHEST_AUTO_RATE
 
 
 class FoldSettings(Settings):
