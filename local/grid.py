@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from wordfuse.corpus.files import VIDEO_SUFFIXES, by_folder, find_files
+from wordfuse.corpus.files import by_folder, find_files, find_recordings, has_picture
 from wordfuse.corpus.utterance import Clip, Fault, Utterance
 from wordfuse.errors import InputError
 from wordfuse.textfiles import keyed_lines
@@ -19,23 +19,24 @@ MARGIN = 0.04  # seconds on each side: the lips move before the sound, and a dig
 
 def prepare(corpus: Path, converted: Path) -> Iterator[Utterance | Fault]:
     alignments = [{path.stem: path for path in paths} for paths in by_folder(find_files(corpus, [".align"])).values()]
-    for folder, videos in by_folder(find_files(corpus, VIDEO_SUFFIXES)).items():
+    # GRID's sound is also published apart, as WAV files of the same sentences.
+    for folder, videos in by_folder(filter(has_picture, find_recordings(corpus)[0])).items():
         # Some of the publisher's alignment folders carry another speaker's number, so the sentences decide.
         sentences = {video.stem for video in videos}
-        own = max(
+        aligned = max(
             alignments,
             key=lambda paths: (len(sentences & paths.keys()), next(iter(paths.values())).parent.name == folder.name),
             default={},
         )
         # Speakers share a few sentences by chance; another speaker's times for those would be wrong.
-        if len(sentences & own.keys()) < min(len(sentences), len(own)) / 2:
-            own = {}
+        if len(sentences & aligned.keys()) < min(len(sentences), len(aligned)) / 2:
+            aligned = {}
         for video in videos:
             id_ = f"{folder.name}-{video.stem}"
             try:
-                if video.stem not in own:
+                if video.stem not in aligned:
                     raise InputError(f"{video} has no alignment {video.stem}.align")
-                word, start, end = _digit(own[video.stem])
+                word, start, end = _digit(aligned[video.stem])
             except InputError as error:
                 yield Fault(id_, str(error))
             else:
