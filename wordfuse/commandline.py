@@ -38,9 +38,13 @@ class Parser(argparse.ArgumentParser):
 
 def use_one_thread() -> None:
     """Before the numerical libraries load. Jobs then keep to a core each, and round alike for any --nj."""
-    for prefix in ("OMP", "OPENBLAS", "MKL"):
+    for prefix in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMEXPR"):
         os.environ[f"{prefix}_NUM_THREADS"] = "1"
     os.environ["VECLIB_MAXIMUM_THREADS"] = os.environ["OPENCV_FOR_THREADS_NUM"] = "1"
+    os.environ.pop("MKL_DOMAIN_NUM_THREADS", None)  # it would overrule MKL_NUM_THREADS
+    # Importing pomegranate starts Numba's threads, which sets OpenMP's count, and so torch's, to Numba's.
+    if "numba" not in sys.modules:  # it raises if the variable changes under its running threads
+        os.environ["NUMBA_NUM_THREADS"] = "1"
 
 
 def keep_freed_memory() -> None:
