@@ -5,6 +5,7 @@ Workers outlive their jobs, because importing torch or loading the compiled sear
 
 import multiprocessing
 import shlex
+import signal
 import sys
 import time
 from collections.abc import Mapping, Sequence
@@ -84,10 +85,14 @@ class Runner:
         if not self._pool:
             context = multiprocessing.get_context("spawn")
             self._pool = ProcessPoolExecutor(self._workers, context, start_worker, (self._workdir.path,))
+        # A new worker inherits this mask, so Ctrl-C waits until `start_worker` has made it end without a traceback.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         try:
             return self._pool.submit(run_logged, Order.of(job), self._workdir.log(job), self.command(job))
         except BrokenProcessPool as error:
             raise InputError(f"stage {job.stage}, {job.name}: {KILLED}") from error
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
     def _cause(self, future: Future[str | None], job: Job) -> str | None:
         try:

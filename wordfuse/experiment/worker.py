@@ -40,8 +40,10 @@ class Order:
 
 def start_worker(workdir: Path) -> None:
     os.chdir(workdir)
-    # On Ctrl-C the run itself stops its workers. SIG_IGN would be inherited by the commands of a `wav.scp`.
-    signal.signal(signal.SIGINT, lambda *_: None)
+    # Ctrl-C ends a worker at once. One that lived on could start a command of a `wav.scp` that Ctrl-C never reached.
+    if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:  # as it is in a run that a script put in the background
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})
 
     def leave_with_parent() -> None:
         if parent := multiprocessing.parent_process():
