@@ -1,6 +1,7 @@
 """Recognise a fixed vocabulary of spoken words in noise."""
 
 import importlib
+import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -10,6 +11,9 @@ if TYPE_CHECKING:
 
 __all__ = ["InputError", "Recognizer", "Result", "spot"]
 __version__ = "0.1.0"
+
+# Here, since every entry passes this way first: ONNX Runtime writes a device id as soon as it is imported.
+os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")
 
 _MODULES = {"InputError": "errors", "spot": "recognizer.spotter"}
 
