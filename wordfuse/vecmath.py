@@ -16,9 +16,21 @@ class _Decorator(Protocol):
     def __call__(self, function: F) -> F: ...
 
 
+def _cached_where_possible(fastmath: bool | set[str]) -> _Decorator:
+    options = {"fastmath": fastmath, "error_model": "numpy", "nogil": True}
+
+    def decorate(function: F) -> F:
+        try:
+            return njit(cache=True, **options)(function)
+        except RuntimeError:  # no folder for the cache is writable. A shared one would run what others put there
+            return njit(**options)(function)
+
+    return decorate
+
+
 # No reassociation: it would undo the two-step range reduction in `exp`.
-compiled: _Decorator = njit(cache=True, fastmath={"nnan", "ninf", "nsz", "contract"}, error_model="numpy", nogil=True)
-summing: _Decorator = njit(cache=True, fastmath=True, error_model="numpy", nogil=True)  # may add in any order
+compiled = _cached_where_possible(fastmath={"nnan", "ninf", "nsz", "contract"})
+summing = _cached_where_possible(fastmath=True)  # may add in any order
 _inlined: _Decorator = njit(inline="always")
 f32 = np.float32
 # The eighth root of log(1 + e**-x) from 0 to 15, by rising power of x. It is a minimax fit of the eighth power.
