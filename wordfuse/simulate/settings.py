@@ -29,7 +29,7 @@ class NoiseSettings(Settings):
     dev_snrs: Several[Snr] = (20, 10, 0)
     speech_power: SpeechPower = "active"
     seed: int = Field(default=0, ge=0)
-    url: str = "http://spib.linse.ufsc.br/data/noise"
+    url: str = "https://spib.linse.ufsc.br/data/noise"
 
 
 class RoomSettings(Settings):
