@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-import yaml
 from pydantic import ValidationError
 
 from wordfuse.decisions.settings import BEST
@@ -25,20 +24,11 @@ from wordfuse.features.description import fft_size
 from wordfuse.features.settings import CONDITION, VISUAL, is_own
 from wordfuse.settings import Settings
 from wordfuse.textfiles import read_text
+from wordfuse.yamlfiles import MAX_CHARACTERS, MAX_DEPTH, parse_yaml
 
 Tree = dict[str, Any]
 S = TypeVar("S", bound=Settings)
-
-
-class _Loader(yaml.BaseLoader):
-    """Leaves every value as text, so `no` and `007` stay what they are, and refuses a key that is set twice."""
-
-    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
-        keys = [key.value for key, _ in node.value]
-        for index, (key, _) in enumerate(node.value):
-            if key.value in keys[:index]:
-                raise yaml.MarkedYAMLError(problem=f"{key.value} is set twice", problem_mark=key.start_mark)
-        return super().construct_mapping(node, deep)
+NAMED_FAULTS = 50  # finding the nearest setting to each takes a while
 
 
 def parse_assignment(text: str) -> tuple[str, str]:
@@ -102,19 +92,13 @@ def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 def _read_yaml(path: Path) -> Tree:
     if not path.is_file():
         raise InputError(f"the configuration {path} does not exist.")
-    tree = _parse_yaml(read_text(path), str(path)) or {}
+    if path.stat().st_size > 4 * MAX_CHARACTERS:
+        raise InputError(f"{path} is too large to hold settings. Is it the right file?")
+    tree = parse_yaml(read_text(path), str(path)) or {}
     if not isinstance(tree, dict):
         raise InputError(f"{path} must hold `key: value` lines.")
     flat = {normal_key(key): value for key, value in flatten(tree).items()}
     return _nest({key: _located(key, value, path.parent) for key, value in flat.items()})
-
-
-def _parse_yaml(text: str, origin: str) -> Any:
-    try:
-        return yaml.load(text, _Loader)
-    except yaml.YAMLError as error:
-        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None) or error
-        raise InputError(f"{origin}{f':{mark.line + 1}' if mark else ''} is not valid YAML: {problem}") from error
 
 
 def _parse_value(key: str, value: str) -> Any:
@@ -124,12 +108,14 @@ def _parse_value(key: str, value: str) -> Any:
         and key not in ("folds.test", "speaker_pattern")
         and not value.startswith(CONDITION)
     )
-    return _parse_yaml(value, f"--set {key}") if structured else value
+    return parse_yaml(value, f"--set {key}") if structured else value
 
 
 def _nest(flat: Mapping[str, Any]) -> Tree:
     tree: Tree = {}
     for key, value in flat.items():
+        if key.count(".") > MAX_DEPTH:
+            raise InputError(f"the key {key[:40]}… is nested over {MAX_DEPTH} deep, which is the limit.")
         for part in reversed(key.split(".")):
             value = {part: value}
         tree = _merge(tree, value)
@@ -167,7 +153,7 @@ def _validate(kind: type[S], tree: Tree, prefix: str, faults: dict[str, str]) ->
     try:
         return kind.model_validate(tree)
     except ValidationError as error:
-        for fault in error.errors():
+        for fault in error.errors()[: max(NAMED_FAULTS - len(faults), 1)]:
             key = prefix + ".".join(part for part in fault["loc"] if isinstance(part, str))
             if fault["type"] == "extra_forbidden":
                 key = next(iter(flatten({key: fault["input"]})))
@@ -237,8 +223,8 @@ def _cross_faults(experiment: Experiment) -> Iterator[tuple[str, str]]:
                 yield key, f"{path} does not exist."
     for key, spectral in ("mfcc", experiment.mfcc), ("fbank", experiment.fbank):
         # The lowest filter is the narrowest: this many hertz wide, from its foot at 20 Hz.
-        narrowest = 720 * (((700 + experiment.corpus.rate / 2) / 720) ** (2 / (spectral.mel_bins + 1)) - 1)
-        if narrowest <= experiment.corpus.rate / fft_size(spectral, experiment.corpus.rate):
+        narrowest = 720 * (((700 + experiment.corpus.hertz / 2) / 720) ** (2 / (spectral.mel_bins + 1)) - 1)
+        if narrowest <= experiment.corpus.hertz / fft_size(spectral, experiment.corpus.hertz):
             yield f"{key}.mel_bins", "at this rate and frame length some filters would be empty. Use fewer."
     for key in "test", "train", "dev":
         if any(noise.startswith("dev_") for noise in getattr(experiment.noise, key)):
