@@ -1,8 +1,4 @@
-"""The base of every layer's settings.
-
-Modules named `settings` hold values and their checks, and no logic: stamps cover the values that a job
-is given, and leave these files out.
-"""
+"""The base of every layer's settings."""
 
 import re
 from typing import Annotated, Any, TypeVar
@@ -31,5 +27,7 @@ def _is_pattern(pattern: str) -> str:
 Pattern = Annotated[str, AfterValidator(_is_pattern)]
 # A YAML list, or the same as "a b" or "a,b".
 Several = Annotated[tuple[T, ...], BeforeValidator(_as_list)]
+# Where torch runs: the first GPU that works, or else the CPU; or as torch names them.
+Device = Annotated[str, StringConstraints(pattern=r"^(auto|cpu|cuda(:\d+)?)$")]
 # A name that becomes part of a path in the work directory.
 Name = Annotated[str, StringConstraints(pattern=r"^\w[\w.+-]*$", max_length=100)]

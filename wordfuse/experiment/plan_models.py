@@ -151,7 +151,10 @@ class ModelPlan:
             "train_network",
             arguments,
             (aligner, *features, *copies, *(job for noise in noises.values() for job in noise.download)),
-            unstamped={"noise_files": {noise: source.path for noise, source in noises.items()}},
+            unstamped={
+                "noise_files": {noise: source.path for noise, source in noises.items()},
+                "device": self.experiment.device,
+            },
             contents=digest([source.digest for source in noises.values()]),
         )
 

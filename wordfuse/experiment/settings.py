@@ -22,7 +22,7 @@ from wordfuse.features.settings import (
 )
 from wordfuse.models.settings import HmmSettings, NetworkSettings
 from wordfuse.recognizer.settings import ExportSettings
-from wordfuse.settings import Name, Pattern, Settings, Several
+from wordfuse.settings import Device, Name, Pattern, Settings, Several
 from wordfuse.simulate.settings import NoiseSettings, RoomSettings
 
 AUTO = "auto"
@@ -150,6 +150,7 @@ class Experiment(Settings):
     lips: LipSettings = LipSettings()
     rejection: RejectionSettings = RejectionSettings()
     export: ExportSettings = ExportSettings()
+    device: Device = AUTO
     jobs: JobSettings = JobSettings()
     slurm: SlurmSettings = SlurmSettings()
     systems: Several[Name] = ("audio", "audio_robust")
@@ -158,6 +159,5 @@ class Experiment(Settings):
     def description(self, kind: Any) -> Description:
         if kind in VISUAL:
             return Description(kind=kind, lips=self.lips)
-        return Description(
-            kind=kind, rate=self.corpus.rate, **{kind: getattr(self, kind)} if hasattr(self, kind) else {}
-        )
+        settings = {kind: getattr(self, kind)} if hasattr(self, kind) else {}
+        return Description(kind=kind, rate=self.corpus.hertz, device=self.device, **settings)

@@ -4,11 +4,11 @@ import importlib
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from wordfuse.errors import InputError
 from wordfuse.features.settings import FbankSettings, Kind, LipSettings, MfccSettings, WhisperSettings
-from wordfuse.settings import Settings
+from wordfuse.settings import Device, Settings
 from wordfuse.textfiles import read_text, write_json
 
 FILE = "feats.json"
@@ -24,6 +24,7 @@ class Description(Settings):
     fbank: FbankSettings | None = None
     whisper: WhisperSettings | None = None
     lips: LipSettings | None = None
+    device: Device = Field(default="auto", exclude=True)  # where they are made is no part of what they are
 
     @property
     def module(self) -> str:
@@ -38,6 +39,10 @@ class Description(Settings):
         if spectral := self.mfcc or self.fbank:
             return spectral.shift_ms
         return 1000 / self.lips.fps if self.lips else 20 * self.whisper.pool if self.whisper else None
+
+    def with_encoder(self, model: str) -> "Description":
+        assert self.whisper
+        return self.model_copy(update={"whisper": self.whisper.model_copy(update={"model": model})})
 
     def extractor(self) -> Any:
         return importlib.import_module(self.module).extractor(self)

@@ -10,6 +10,7 @@ import torch
 
 from wordfuse.arrays import Array
 from wordfuse.corpus.audio import resample
+from wordfuse.devices import usable_device
 from wordfuse.errors import InputError
 from wordfuse.features.description import Description
 from wordfuse.features.settings import WhisperSettings
@@ -21,9 +22,10 @@ PEAK = 0.5  # Whisper's input depends on the level, so every utterance is brough
 class Whisper:
     """The encoder runs on the utterance as it is, with its table of positions cut short, not padded to 30 s."""
 
-    def __init__(self, settings: WhisperSettings, rate: int) -> None:
+    def __init__(self, settings: WhisperSettings, rate: int, device: str = "auto") -> None:
         self._settings, self._rate = settings, rate
         self._encoder, self._filters = load(settings.model)
+        self._encoder.to(usable_device(device))
         if settings.layers > len(self._encoder.layers):
             raise InputError(f"whisper.layers is {settings.layers}; {settings.model} has {len(self._encoder.layers)}.")
 
@@ -71,12 +73,10 @@ def load(model: str) -> tuple[Any, torch.Tensor]:
             "model.safetensors from huggingface.co, and name their folder with: --set whisper.model=DIR"
         ) from error
     filters = WhisperFeatureExtractor(feature_size=encoder.config.num_mel_bins).mel_filters
-    return encoder.to("cuda" if torch.cuda.is_available() else "cpu").eval(), torch.tensor(
-        filters.T, dtype=torch.float32
-    )
+    return encoder.eval(), torch.tensor(filters.T, dtype=torch.float32)
 
 
 def extractor(description: Description) -> Callable[[Sequence[Array]], list[Array]]:
     assert description.whisper
     assert description.rate
-    return Whisper(description.whisper, description.rate)
+    return Whisper(description.whisper, description.rate, description.device)

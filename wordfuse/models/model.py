@@ -1,6 +1,7 @@
 """A trained recogniser of one stream, and its folder: `model.json`, `model.npz` and perhaps `network.onnx`."""
 
-from dataclasses import dataclass, fields
+import shutil
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from wordfuse.models.prototypes import Prototypes
 FORMAT_VERSION = 1
 OWN = "own_"  # begins the names of the arrays of a user's transform
 NETWORK = "network.onnx"
+ENCODER = "encoder"  # the folder of a Whisper that travels with the model
 EMISSIONS: dict[type, str] = {Gaussians: "gaussian", Discrete: "discrete", Neural: "neural"}
 
 
@@ -74,6 +76,17 @@ class Model:
         if isinstance(emissions, Neural):
             (folder / NETWORK).write_bytes(emissions.onnx)
 
+    def export(self, folder: Path) -> None:
+        """Saved for another machine: a Whisper from a local folder goes with it, in place of that folder's path."""
+        whisper = self.features.whisper
+        if not whisper or not Path(whisper.model).is_absolute():
+            self.save(folder)
+            return
+        replace(self, features=self.features.with_encoder(ENCODER)).save(folder)
+        (folder / ENCODER).mkdir()
+        for name in "config.json", "model.safetensors":
+            shutil.copyfile(Path(whisper.model, name), folder / ENCODER / name)
+
     @classmethod
     def load(cls, folder: Path | str, transform_file: Path | None = None) -> "Model":
         """A user's transform is only run if its file is given here."""
@@ -100,8 +113,9 @@ class Model:
                 theirs = {name.removeprefix(OWN): values for name, values in arrays.items() if name.startswith(OWN)}
                 own = OwnTransform(transform_file, theirs) if settings.file else None
                 transform = Transform(settings, pca, arrays["offset"], arrays["scale"], arrays.get("codebooks"), own)
-            return cls(
-                Description(**description["features"]), description["stored_dim"], transform, Hmm(chains, emissions)
-            )
+            features = Description(**description["features"])
+            if features.whisper and features.whisper.model == ENCODER:
+                features = features.with_encoder(str(folder.absolute() / ENCODER))
+            return cls(features, description["stored_dim"], transform, Hmm(chains, emissions))
         except (KeyError, IndexError, OverflowError, TypeError, ValueError) as error:
             raise InputError(f"the model in {folder} is damaged. Train it again.") from error

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from wordfuse.arrays import Array
+from wordfuse.devices import usable_device
 from wordfuse.features.augment import Augmenter
 from wordfuse.models.lessons import SILENCE, Lessons
 from wordfuse.models.muon import Muon
@@ -29,12 +30,13 @@ def train_network(
     augment: Augmenter,
     settings: NetworkSettings,
     report: Callable[[int, float], None],
+    wanted_device: str = "auto",
 ) -> Network:
     """`report` is told the step and the mean loss per frame, `REPORTS` times."""
     torch.manual_seed(settings.seed)
     torch.set_flush_denormal(True)
     rng = np.random.default_rng(settings.seed)
-    device = "cuda" if torch.cuda.is_available() else "cpu"
+    device = usable_device(wanted_device)
     network = Network(kind, dim, len(lessons.chains.stay), lessons.stride, settings)
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     kernels = [weights for weights in network.parameters() if weights.ndim > 1 and weights is not network.output.weight]

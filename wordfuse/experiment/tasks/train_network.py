@@ -36,6 +36,7 @@ def run(
     noise_files: Mapping[str, Path | None],
     copies: Sequence[Path] = (),
     dry: bool = False,
+    device: str = "auto",
 ) -> None:
     """It trains on the utterances that `aligner` aligned. `copies` are data dirs of them in noise.
 
@@ -75,7 +76,7 @@ def run(
         print(f"step {step} of {lessons.steps}: loss {loss:.3f} a frame", flush=True)
         losses.append((step, f"{loss:.4f}"))
 
-    trained = train_network(description.kind, dim, lessons, augmenter, network, report)
+    trained = train_network(description.kind, dim, lessons, augmenter, network, report, device)
     Model(description, dim, None, Hmm(lessons.chains, as_emissions(trained, lessons, clean))).save(out.folder)
     write_tsv(out.folder / "loss.tsv", ["step", "loss_per_frame"], losses)
 
