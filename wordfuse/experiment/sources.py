@@ -9,8 +9,8 @@ from wordfuse.digests import digest, file_digest
 from wordfuse.errors import InputError
 from wordfuse.experiment.layout import PACKAGE
 
-# They decide nothing about what a job writes: the values of settings are stamped themselves.
-_NOT_FOLLOWED = {"settings.py", "errors.py", "output.py", "layout.py"}
+# They decide nothing about what a job writes.
+_NOT_FOLLOWED = {"errors.py", "output.py", "layout.py"}
 
 
 def module_file(module: str) -> Path:
