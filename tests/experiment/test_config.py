@@ -5,10 +5,12 @@ import pytest
 from helpers import ENVIRONMENT, REPO, command
 
 from wordfuse.errors import InputError
+from wordfuse.experiment.automatic import with_noises
 from wordfuse.experiment.config import flatten, load_experiment, parse_assignment
 from wordfuse.experiment.layout import recipes
 from wordfuse.experiment.options import parse_run_options
 from wordfuse.experiment.systems import best_of
+from wordfuse.simulate.settings import NOISEX, NoiseSettings
 
 DEMO = REPO / "egs" / "demo" / "conf" / "experiment.yaml"
 
@@ -122,3 +124,34 @@ def test_threads_are_limited_before_numpy_loads(module):
     )
     unlimited = {name: value for name, value in ENVIRONMENT.items() if "THREADS" not in name}
     assert command(sys.executable, "-c", program, env=unlimited).strip() == "{1}"
+
+
+LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} {{l: *a{n}, m: *a{n}, r: *a{n}}}\n" for n in range(18))
+CHAIN = "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} {{b: *a{n}}}\n" for n in range(2000))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [LAUGHS, CHAIN, "a: " + "[" * 50_000, "- " * 50_000, "a." * 500 + "a: 1", "a: " + "b" * 300_000],
+    ids=["aliases", "a chain of aliases", "brackets", "dashes", "dots", "length"],
+)
+def test_yaml_past_a_limit_is_refused(tmp_path, text):
+    (tmp_path / "huge.yaml").write_text(text)
+    with pytest.raises(InputError, match="which is the limit"):
+        load(files=[tmp_path / "huge.yaml"])
+
+
+def test_an_alias_serves_several_systems(tmp_path):
+    (tmp_path / "mine.yaml").write_text("system:\n  audio: &few {hmm: {passes: 3}}\n  lips: *few\n")
+    assert load(files=[tmp_path / "mine.yaml"]).system["lips"].hmm.passes == 3
+
+
+@pytest.mark.parametrize("noisex", [False, True])
+def test_every_noise_of_the_users_is_tested_in(tmp_path, noisex):
+    mine, usual = [f"noise{number}" for number in range(7)], NoiseSettings()
+    for name in [*mine, *(NOISEX if noisex else ())]:
+        (tmp_path / f"{name}.wav").touch()
+    (tmp_path / "notes.txt").write_text("where they were recorded")
+    experiment, notes = with_noises(load("noise={test: auto, train: auto}"), tmp_path)
+    assert experiment.noise.test == (*(usual.test if noisex else ()), *mine)
+    assert ("notes.txt" in notes[-1], "leopard" in notes[0]) == (True, noisex)

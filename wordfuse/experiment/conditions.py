@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import cycle, islice, product
 from pathlib import Path
 from typing import Literal
 
-from wordfuse.corpus.files import AUDIO_SUFFIXES, find_files
+from wordfuse.corpus.files import find_recordings
 from wordfuse.errors import InputError, suggestion
 from wordfuse.simulate.settings import NOISEX, SYNTHETIC, NoiseSettings, Stretch
 from wordfuse.textfiles import as_name
@@ -67,6 +68,14 @@ def _conditions(settings: NoiseSettings, pairs: Iterable[tuple[str, float]], dev
     return [CLEAN, *dict.fromkeys(noisy)]
 
 
+@cache
+def noise_files(folder: Path) -> tuple[list[Path], list[Path]]:
+    """Its recordings and MATLAB files, and the files that are neither."""
+    recordings, others = find_recordings(folder)
+    matlab = [path for path in others if path.suffix.lower() == ".mat"]
+    return sorted(recordings + matlab), [path for path in others if path not in matlab]
+
+
 def find_noise(name: str, folder: Path | None) -> Path | None:
     """The file of that name in `folder`. None for a generated noise, and for one of NOISEX-92's to download."""
     if name in SYNTHETIC or (folder is None and name in NOISEX):
@@ -74,7 +83,7 @@ def find_noise(name: str, folder: Path | None) -> Path | None:
     if folder is None:
         known = suggestion(name, (*NOISEX, *SYNTHETIC))
         raise InputError(f"{name} is neither in NOISEX-92 nor generated, so it needs --noise-dir. {known}")
-    files = list(find_files(folder, (*AUDIO_SUFFIXES, ".mat")))
+    files = noise_files(folder)[0]
     matches = [path for path in files if as_name(path.stem).casefold() == as_name(name).casefold()]
     if len(matches) > 1:
         raise InputError(f"the noise {name} could be {matches[0]} or {matches[1]}. Keep one of them in --noise-dir.")

@@ -7,12 +7,13 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from wordfuse.errors import InputError, counted, suggestion
 from wordfuse.experiment.disk import check_space
+from wordfuse.experiment.export_status import export_status
 from wordfuse.experiment.job import Job
 from wordfuse.experiment.layout import STAGES, stage_script
 from wordfuse.experiment.needs import check_needs
 from wordfuse.experiment.options import RunOptions
 from wordfuse.experiment.output import remove_output
-from wordfuse.experiment.plan import plan_stages
+from wordfuse.experiment.plan import Plan
 from wordfuse.experiment.plan_corpus import plan_origin, plan_prepare
 from wordfuse.experiment.plan_report import RESULTS
 from wordfuse.experiment.request import Request, make_request
@@ -39,6 +40,8 @@ def run(options: RunOptions) -> None:
         return
     for change in request.changes:
         print(f"changed since the last run: {change}")
+    for note in request.notes:
+        print(note)
     selection = [f"--systems={' '.join(options.systems)}"] if options.systems else []
     runner = Runner(workdir, options.at_once, selection)
     if options.cmd == "slurm":
@@ -64,7 +67,7 @@ class _Run:
             for stage in stages[1:]:
                 print(f"stage {stage}, {STAGES[stage]}: depends on what stage 1 finds")
             return
-        jobs = plan_stages(self.request, workdir, prepared)
+        jobs = (plan := Plan(self.request, workdir, prepared)).jobs()
         self._require([needed for job in jobs if job.stage in stages for needed in job.inputs], given=stages)
         if not self.options.dry_run:
             check_space(workdir, self._out_of_date(job for job in jobs if job.stage in stages), self.options.at_once)
@@ -73,7 +76,7 @@ class _Run:
             if stage > 1:
                 self._run_stage(stage, [job for job in jobs if job.stage == stage])
         if not self.options.dry_run:
-            self._sum_up(any(job.name == RESULTS and job.stage in stages for job in jobs))
+            self._sum_up(plan, any(job.name == RESULTS and job.stage in stages for job in jobs))
 
     def _prepare(self) -> Job | None:
         """Stage 1, on which the plan of all others rests. None if this is a dry run, and stage 1 is out of date."""
@@ -118,7 +121,8 @@ class _Run:
         if self.options.dry_run:
             return
         if outdated or self.request.changes:
-            remove_output(self.workdir.path / RESULTS)
+            for note in remove_output(self.workdir.path / RESULTS):
+                print(note)
         self.workdir.remember(self.request.memory)
 
     def _run_stage(self, stage: int, jobs: Sequence[Job], name: str = "") -> None:
@@ -144,16 +148,17 @@ class _Run:
             print(f"  ... and {len(notes) - SHOWN_NOTES} more notes, in the logs and the report")
         print(f"  done in {time.monotonic() - started:.1f} s", flush=True)
 
-    def _sum_up(self, reported: bool) -> None:
+    def _sum_up(self, plan: Plan, reported: bool) -> None:
         work = self.workdir.path
         print()
         if reported:
             print(read_text(work / RESULTS / "summary.txt"))
             print(f"Report:   {work / RESULTS / 'report.html'}, with RESULTS.md, tables and figures beside it")
-        places = {"Data": "data", "Features": "feats", "Models": "exp", "Export": "export", "Logs": "log"}
+        places = {"Data": "data", "Features": "feats", "Models": "exp", "Logs": "log"}
         for label, folder in places.items():
             if (work / folder).is_dir():
                 print(f"{label + ':':9} {work / folder}")
+        print("Export:  ", "\n          ".join(export_status(plan, self.options.stages)))
 
 
 def _repeat_job(name: str, request: Request, workdir: Workdir) -> None:
@@ -163,7 +168,7 @@ def _repeat_job(name: str, request: Request, workdir: Workdir) -> None:
     if all(job.name != name for job in jobs):
         if workdir.why_redo(prepared):
             raise InputError("stage 1 must run first: data/clean is missing or out of date.")
-        jobs = plan_stages(request, workdir, prepared)
+        jobs = Plan(request, workdir, prepared).jobs()
     by_name = {job.name: job for job in jobs}
     if name not in by_name:
         raise InputError(f"this experiment has no job {name}. {suggestion(name, by_name, cutoff=0)}")

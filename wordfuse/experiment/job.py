@@ -26,7 +26,7 @@ class Job:
     contents: str = ""  # a digest of the outside files that it reads
     utterances: str = ""  # a digest of the recordings and labels that it reads
     sources: tuple[Path, ...] | None = ()  # files that it runs without importing them; None if code cannot matter
-    editable: bool = False  # a corpus that users may repair where it lies, so changed files are no damage
+    editable: str | None = None  # a file that users may change where it lies, or `EVERY_FILE`; that is no damage
     # What later jobs depend on. They name their own utterances, so of a job that treats each utterance
     # alone they need only its "method", and of stage 1 "nothing": a changed recording then redoes only
     # the splits that hold it.

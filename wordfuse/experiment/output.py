@@ -1,46 +1,17 @@
 """Writing a job's folder: aside first, then into place, with a stamp that says what it holds and came from."""
 
-import json
 import os
 import shutil
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from wordfuse.textfiles import read_text
-
-STAMP = ".stamp.json"
-STAMP_VERSION = 1
-
-
-@dataclass(frozen=True)
-class Stamp:
-    key: Mapping[str, str]
-    files: Mapping[str, int]  # everything that the job wrote, with its size
-    notes: list[str]
-    started: float
-    ended: float
-    cpu_seconds: float
-    version: int = STAMP_VERSION
-
-    @classmethod
-    def read(cls, folder: Path) -> "Stamp | None":
-        try:
-            stamp = cls(**json.loads(read_text(folder / STAMP)))
-        except (OSError, ValueError, TypeError):
-            return None
-        return stamp if stamp.version == STAMP_VERSION else None
-
-    def damaged_file(self, folder: Path) -> str | None:
-        for name, size in self.files.items():
-            try:
-                if os.stat(f"{folder}/{name}").st_size != size:
-                    return name
-            except OSError:
-                return name
-        return None
+from wordfuse.digests import file_digest
+from wordfuse.experiment import edits
+from wordfuse.experiment.stamp import FILE as STAMP
+from wordfuse.experiment.stamp import Stamp
 
 
 @dataclass
@@ -65,45 +36,76 @@ class Output:
 
 
 @contextmanager
-def writing(final: Path, key: Mapping[str, str]) -> Iterator[Output]:
+def writing(final: Path, key: Mapping[str, str], editable: str | None = None) -> Iterator[Output]:
     """Only files that an earlier stamp lists are deleted: other jobs' folders and users' files stay."""
     output = Output(final.with_name(f".{final.name}.partial"), final)
     shutil.rmtree(output.folder, ignore_errors=True)
     output.folder.mkdir(parents=True)
     try:
         yield output
-        _publish(output, key)
+        stamp = _stamp(output, key, editable)
+        if editable and (old := Stamp.read(final)):
+            _update(output, old, stamp, editable)
+        else:
+            _replace(output, stamp)
     finally:
         shutil.rmtree(output.folder, ignore_errors=True)
 
 
-def remove_output(folder: Path) -> None:
+def remove_output(folder: Path, successor: Path | None = None) -> list[str]:
+    """Returns what to tell the user about their edits there."""
     if not (stamp := Stamp.read(folder)):
-        return
-    for name in stamp.files:
+        return []
+    notes = edits.keep(folder, list(edits.edited_files(folder, stamp, successor)))
+    _remove(folder, [*stamp.files, STAMP])
+    return notes
+
+
+def _remove(folder: Path, names: Iterable[str]) -> None:
+    """With the folders that this leaves empty."""
+    for name in (names := list(names)):
         (folder / name).unlink(missing_ok=True)
-    (folder / STAMP).unlink()
-    parents = {parent for name in {os.path.dirname(name) for name in stamp.files} for parent in Path(name, "_").parents}
+    parents = {parent for name in {os.path.dirname(name) for name in names} for parent in Path(name, "_").parents}
     for parent in sorted(parents, reverse=True):
         path = folder / parent
         if path.is_dir() and not path.is_symlink() and not any(path.iterdir()) and not path.samefile("."):
             path.rmdir()
 
 
-def _publish(output: Output, key: Mapping[str, str]) -> None:
-    aside, final = output.folder, output.final
+def _stamp(output: Output, key: Mapping[str, str], editable: str | None) -> Stamp:
+    aside = output.folder
     paths = [os.path.join(parent, name) for parent, _, names in os.walk(aside) for name in names]
     files = {path.removeprefix(f"{aside}/"): os.stat(path).st_size for path in sorted(paths)}
+    digests = {name: file_digest(aside / name) for name in files if edits.may_be_edited(name, editable)}
     cpu_seconds = time.process_time() - output.cpu_started
-    stamp = Stamp(key, files, output.notes, output.started, time.time(), cpu_seconds)
-    (aside / STAMP).write_text(json.dumps(asdict(stamp)), encoding="utf-8")
-    remove_output(final)
+    return Stamp(key, files, output.notes, output.started, time.time(), cpu_seconds, digests)
+
+
+def _replace(output: Output, stamp: Stamp) -> None:
+    aside, final = output.folder, output.final
+    for note in remove_output(final, aside):
+        output.note(note)
+    stamp.write(aside)
     if not final.exists():
         aside.rename(final)
         return
     # The stamp goes first: until its last file has followed, it shows the folder to be incomplete.
-    for name in files:
+    for name in stamp.files:
         (final / name).unlink(missing_ok=True)
-    for name in (STAMP, *files):
-        (final / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.move(aside / name, final / name)
+    _move(output, [STAMP, *stamp.files])
+
+
+def _update(output: Output, old: Stamp, new: Stamp, editable: str) -> None:
+    """File by file, around the user's edits. The stamp goes last: until then, the old one is out of date."""
+    taken, edited = edits.changes_to_take(output.final, old, new, editable)
+    for note in edits.keep(output.final, edited):
+        output.note(note)
+    new.write(output.folder)
+    _remove(output.final, (name for name in taken if name not in new.files))
+    _move(output, [*(name for name in taken if name in new.files), STAMP])
+
+
+def _move(output: Output, names: Iterable[str]) -> None:
+    for name in names:
+        (output.final / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(output.folder / name, output.final / name)

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from wordfuse.corpus.datadir import read_label
 from wordfuse.corpus.splits import Split
 from wordfuse.decisions.fusion import rule_named
-from wordfuse.digests import file_digest
-from wordfuse.errors import InputError, suggestion
+from wordfuse.digests import digest, file_digest
+from wordfuse.errors import InputError, some, suggestion
 from wordfuse.experiment.automatic import systems_for
 from wordfuse.experiment.job import Job, with_inputs
 from wordfuse.experiment.plan_data import DataPlan
@@ -27,14 +28,12 @@ from wordfuse.experiment.workdir import Workdir
 from wordfuse.features.own_transform import APPLY
 from wordfuse.features.settings import VISUAL
 from wordfuse.plugins import load_plugin
+from wordfuse.recognizer.export import FILE as MANIFEST
+
+EXPORT = "export"
 
 
-def plan_stages(request: Request, workdir: Workdir, prepared: Job) -> list[Job]:
-    """Every job of stages 2 to 11, each after its inputs."""
-    return _Plan(request, workdir, prepared).jobs()
-
-
-class _Plan:
+class Plan:
     def __init__(self, request: Request, workdir: Workdir, prepared: Job) -> None:
         self.request, self.experiment, self.workdir = request, request.experiment, workdir
         self.data = DataPlan(request, workdir.path, prepared)
@@ -48,6 +47,7 @@ class _Plan:
         self.methods = rejection_methods(self.experiment, self.asked, len(self.data.microphones))
 
     def jobs(self) -> list[Job]:
+        """Every job of stages 2 to 11, each after its inputs."""
         self._check_streams()
         chosen, models = self._choose(self.request.folds), models_of(self.experiment, self.asked)
         single = {name: system for name, system in models.items() if not isinstance(system, FusedSystem)}
@@ -66,8 +66,8 @@ class _Plan:
             )
             report = ReportPlan(self.request, self.models, tested)
             wanted.append(report.job(methods, self._to_export(), wanted, stamp and stamp.notes))
-        if chosen[-1].name == "all":
-            wanted += self._export()
+        if not self.why_no_export():
+            wanted.append(self.export(self._to_export()))
         return [job for job in with_inputs(wanted) if job.stage > 1]
 
     def _check_streams(self) -> None:
@@ -97,14 +97,25 @@ class _Plan:
         supplied = any(utterance.features for utterance in self.data.utterances)
         return best_of(self.experiment, possible) if possible and not supplied else ""
 
-    def _export(self) -> list[Job]:
-        if not (name := self._to_export()):
-            return []
-        system = self.systems[name]
+    def why_no_export(self) -> str | None:
+        confident = [name for name, methods in self.methods.items() if "confidence" in methods]
+        if any(utterance.features for utterance in self.data.utterances):
+            return "the corpus has only features, so nothing could make them from a new recording"
+        if not confident:
+            return "rejection.systems names none of this run's systems, so none has a threshold"
+        if not self._to_export():
+            return f"{some(confident)} would need code or features of your own, which an export never holds"
+        if self.request.folds and "all" not in self.request.folds:
+            return "an export is trained on all the data, and --only-folds leaves out `all`"
+        return None
+
+    def export(self, name: str) -> Job:
+        systems = with_streams(self.experiment, [name], len(self.data.microphones))
+        system = systems[name]
         parts = self.models.streams(system) if isinstance(system, FusedSystem) else [name]
         streams = [
             (own.model, own.microphone)
-            if isinstance(own := self.systems[part], Channel)
+            if isinstance(own := systems[part], Channel)
             else (part, int(bool(self.data.microphones)))
             for part in parts
         ]
@@ -120,7 +131,9 @@ class _Plan:
             "fusion": fusion[0].folder if fusion else None,
             "rejector": rejector.folder,
             "false_words_per_hour": settings.false_words_per_hour,
+            "threshold": settings.threshold,
         }
         inputs, background = (self.data.prepared, *models.values(), *fusion, rejector), settings.background
         site = {"background": Path(background) if background else None}
-        return [Job(11, "export", "export", arguments, inputs, site, file_digest(background) if background else "")]
+        contents = digest([background and file_digest(background), read_label(self.workdir.path / "data" / "clean")])
+        return Job(11, EXPORT, "export", arguments, inputs, site, contents, editable=MANIFEST)

@@ -5,6 +5,7 @@ from pathlib import Path
 from wordfuse.corpus.files import find_files
 from wordfuse.corpus.layouts import is_list, listed_files
 from wordfuse.digests import digest, file_digest, listing_digest
+from wordfuse.experiment.edits import EVERY_FILE
 from wordfuse.experiment.job import Job
 from wordfuse.experiment.request import Request
 from wordfuse.experiment.settings import AUTO
@@ -15,14 +16,20 @@ def plan_origin(request: Request) -> Job | None:
     """The job that brings the corpus into the work directory, unless --corpus names a folder."""
     corpus, name, url = request.corpus, request.experiment.corpus.importer, request.experiment.corpus.url
     if corpus is None and url:
-        return Job(1, f"downloads/{name}", "fetch_corpus", {"url": url}, sources=None, editable=True, online=True)
+        return Job(1, f"downloads/{name}", "fetch_corpus", {"url": url}, sources=None, editable=EVERY_FILE, online=True)
     if corpus is None:
         importer = request.importer
         return Job(1, f"corpus/{name}", "generate_corpus", unstamped={"importer": importer}, sources=(importer,))
     if corpus.is_file() and not is_list(corpus):
-        contents, archive = listing_digest(corpus.parent, [corpus]), {"archive": corpus}
+        contents, archive = file_digest(corpus), {"archive": corpus}
         return Job(
-            1, f"corpus/{name}", "unpack_corpus", unstamped=archive, contents=contents, sources=None, editable=True
+            1,
+            f"corpus/{name}",
+            "unpack_corpus",
+            unstamped=archive,
+            contents=contents,
+            sources=None,
+            editable=EVERY_FILE,
         )
     return None
 

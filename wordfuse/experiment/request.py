@@ -21,6 +21,7 @@ class Request:
     experiment: Experiment
     memory: Memory  # to be remembered
     changes: list[str]  # since the last run
+    notes: list[str]  # on what `auto` stands for
     importer: Path
     systems: Sequence[str]  # those asked for, or only `auto`
     folds: Sequence[str]  # "1", "2", "all"; none for every one
@@ -74,10 +75,11 @@ def make_request(options: RunOptions, workdir: Workdir) -> Request:
     files = [recipe / "conf" / "experiment.yaml", *([Path(memory.config)] if memory.config else [])]
     experiment = load_experiment(files, assignments)
     memory = replace(memory, settings=flatten(experiment.model_dump(mode="json")))
-    experiment = with_noises(experiment, Path(memory.noise_dir) if memory.noise_dir else None)
+    experiment, notes = with_noises(experiment, Path(memory.noise_dir) if memory.noise_dir else None)
     folds = [re.sub(r"^fold", "", fold) for fold in options.only_folds]
     importer = _find_importer(experiment.corpus.importer, recipe)
-    return Request(experiment, memory, _changes(before, memory), importer, _systems(experiment, options.systems), folds)
+    systems = _systems(experiment, options.systems)
+    return Request(experiment, memory, _changes(before, memory), notes, importer, systems, folds)
 
 
 def _located(option: str, given: str | None, remembered: str) -> str:

@@ -18,8 +18,9 @@ from wordfuse.experiment.conditions import find_noise, stretch
 from wordfuse.experiment.config import load_experiment, parse_assignment
 from wordfuse.experiment.job import TASKS
 from wordfuse.experiment.needs import learned_noises
-from wordfuse.experiment.output import Stamp, writing
+from wordfuse.experiment.output import writing
 from wordfuse.experiment.settings import Experiment, HmmSystem, NetworkSystem
+from wordfuse.experiment.stamp import Stamp
 from wordfuse.features.description import Description, read_description
 from wordfuse.features.settings import VISUAL, is_own
 from wordfuse.simulate.settings import SYNTHETIC
@@ -39,7 +40,7 @@ def settings(given: Namespace, *assignments: str) -> Experiment:
     assigned = dict(map(parse_assignment, [*given.set, *assignments]))
     files = [given.config] if given.config else []
     experiment = load_experiment(files, assigned, {"corpus": base.model_dump() | {"rate": rate}})
-    return with_noises(experiment, getattr(given, "noise_dir", None))
+    return with_noises(experiment, getattr(given, "noise_dir", None))[0]
 
 
 def add_noise(data: Path, out: Path, name: str, noise_dir: Path | None, experiment: Experiment) -> None:
@@ -101,7 +102,7 @@ def train_network(
     _check_target("train_network", out, data, aligner)
     with _features(data, experiment.description(system.features)) as features:
         arguments = {"network": system.network, "augment": system.augment, "noises": noises, "noise_files": files}
-        _run("train_network", out, data=features, aligner=aligner, **arguments)
+        _run("train_network", out, data=features, aligner=aligner, device=experiment.device, **arguments)
 
 
 def decode(data: Path, model: Path, out: Path, transform: Path | None = None) -> None:

@@ -11,8 +11,9 @@ from typing import Any
 
 from wordfuse.corpus.datadir import WORKDIR_MARKER
 from wordfuse.errors import InputError
+from wordfuse.experiment.edits import EVERY_FILE
 from wordfuse.experiment.job import Job
-from wordfuse.experiment.output import Stamp
+from wordfuse.experiment.stamp import Stamp
 from wordfuse.textfiles import read_text, write_json
 
 FORMAT_VERSION = 1
@@ -103,6 +104,6 @@ class Workdir:
             return "not made yet"
         if changed := [part for part, value in job.key.items() if stamp.key.get(part) != value]:
             return f"changed: {', '.join(changed)}"
-        if not job.editable and (damaged := stamp.damaged_file(self.path / job.name)):
+        if job.editable != EVERY_FILE and (damaged := stamp.damaged_file(self.path / job.name, job.editable)):
             return f"{damaged} was changed or removed"
         return None

@@ -28,13 +28,14 @@ class Order:
     task: str
     arguments: Mapping[str, Any]
     key: Mapping[str, str]
+    editable: str | None
 
     @classmethod
     def of(cls, job: Job) -> "Order":
-        return cls(job.folder, job.task, {**job.arguments, **job.unstamped}, job.key)
+        return cls(job.folder, job.task, {**job.arguments, **job.unstamped}, job.key, job.editable)
 
     def carry_out(self) -> None:
-        with writing(self.folder, self.key) as output:
+        with writing(self.folder, self.key, self.editable) as output:
             importlib.import_module(f"{TASKS}.{self.task}").run(output, **self.arguments)
 
 

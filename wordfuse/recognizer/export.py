@@ -43,4 +43,4 @@ class Manifest(Settings):
                 raise InputError(f"{path} has format version {fields['version']}. Upgrade wordfuse.")
             return cls(**fields)
         except (ValidationError, ValueError, KeyError, TypeError) as error:
-            raise InputError(f"{path} is damaged. Copy the export again, or rerun stage 11.") from error
+            raise InputError(f"{path} is damaged. Copy it again, or delete it and rerun stage 11.") from error

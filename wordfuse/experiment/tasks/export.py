@@ -1,8 +1,9 @@
 """Stage 11: the system that was trained on all the data, as one folder that needs nothing beside it."""
 
-import shlex
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -33,13 +34,20 @@ def run(
     rejector: Path,
     background: Path | None,
     false_words_per_hour: float,
+    threshold: float | Literal["auto"],
 ) -> None:
     """`streams` has each one's model and microphone."""
     for name, folder in models.items():
-        Model.load(folder).save(out.folder / "models" / name)
+        Model.load(folder).export(out.folder / "models" / name)
     if fusion:
         Fusion.load(fusion).save(out.folder / "fusion")
     (chosen := Rejector.load(rejector)).save(out.folder / "rejection")
+    if threshold != "auto":
+        out.note(
+            f"the threshold is export.threshold's {threshold:g}, not stage 9's {chosen.threshold:.3f}, at which the "
+            f"report measures. Of held-out speakers' right answers it rejects {chosen.misses(threshold):.1%}."
+        )
+        chosen = replace(chosen, threshold=threshold)
     durations = [u.duration or 0 for u in read_data_dir(data) if u.word != UNKNOWN]
     manifest = Manifest(
         system=system,
@@ -53,11 +61,10 @@ def run(
     if background:
         threshold = _site_threshold(out, background, false_words_per_hour, chosen)
         manifest.model_copy(update={"threshold": threshold}).save(out.folder)
-    out.note(f"{system} is exported. Try: wordfuse recognize {shlex.quote(str(out.final.absolute()))} FILE")
 
 
 def _site_threshold(out: Output, background: Path, per_hour: float, chosen: Rejector) -> float:
-    """It never falls under stage 9's, which keeps other words out."""
+    """It never falls under the chosen one, which keeps other words out."""
     blocks, rate = file_blocks(background)
     lengths: list[int] = []
 
