@@ -22,7 +22,7 @@ def accuracy_figures(results: Results) -> dict[str, Figure]:
 
 
 def accuracy_by_snr(results: Results) -> Figure:
-    figure, panels = _noise_panels(results, f"{results.title}: accuracy against SNR", "word accuracy (%)")
+    figure, panels = _noise_panels(results, f"{results.title}: accuracy against SNR", results.measure)
     for axes, conditions in panels:
         for system in results.systems:
             accuracy = [results.accuracy(system, [condition]) for condition in conditions]
@@ -36,7 +36,7 @@ def accuracy_bars(results: Results) -> Figure:
     accuracy = [results.accuracy(system, results.conditions) for system in results.systems]
     bars = axes[0, 0].barh(results.systems, accuracy, color=[style(results, s)["color"] for s in results.systems])
     axes[0, 0].bar_label(bars, fmt="%.1f", padding=3)
-    axes[0, 0].set(xlim=(0, 100), xlabel="word accuracy (%)")
+    axes[0, 0].set(xlim=(0, 100), xlabel=results.measure)
     axes[0, 0].invert_yaxis()
     figure.suptitle(f"{results.title}: accuracy on clean speech")
     return figure

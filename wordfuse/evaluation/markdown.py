@@ -1,11 +1,12 @@
 """`RESULTS.md`, and the accuracy table that a run ends with."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from wordfuse.evaluation.breakdown import breakdown_markdown
+from wordfuse.evaluation.privacy import without_paths
 from wordfuse.evaluation.prose import Rows, markdown_table, plain
 from wordfuse.evaluation.results import Results
-from wordfuse.evaluation.standings import fusion_rows, recommendation
+from wordfuse.evaluation.standings import about_words, fusion_rows, recommendation
 
 SPEECH_POWER = {
     "active": "the mean square of the active speech",
@@ -28,12 +29,15 @@ SHOWN_NOTES = 40
 
 def summary(results: Results) -> str:
     caveats = f"\nRead with care: {results.caveats}." if results.caveats else ""
-    return f"{_caption(results)}{caveats}\n\n{markdown_table(_accuracy(results))}\n"
+    words = "".join(f"\n{sentence}" for sentence in about_words(results)) if results.sample.is_weighted else ""
+    return f"{_caption(results)}{words}{caveats}\n\n{markdown_table(_accuracy(results))}\n"
 
 
-def results_page(results: Results, rejection: Iterable[str], notes: Sequence[str], drawn: Collection[str]) -> str:
+def results_page(results: Results, rejection: Iterable[str], notes: Sequence[str], drawn: Mapping[str, str]) -> str:
+    """`drawn` has each figure's path from the page."""
+
     def figures(*names: str) -> list[str]:
-        return [f"![{FIGURES[name]}](figures/{name}.png)" for name in names if name in drawn]
+        return [f"![{FIGURES[name]}]({drawn[name]})" for name in names if name in drawn]
 
     parts = [f"# Results: {plain(results.title)}"]
     if results.caveats:
@@ -61,14 +65,14 @@ def results_page(results: Results, rejection: Iterable[str], notes: Sequence[str
     }.items():
         parts += [f"## {heading}", *own] if (own := figures(*names)) else []
     parts += [*breakdown_markdown(results), *figures("confusions"), *rejection, *figures("det", "reliability")]
-    listed = [f"- {plain(note)}" for note in notes[:SHOWN_NOTES]]
+    listed = [f"- {plain(without_paths(note))}" for note in notes[:SHOWN_NOTES]]
     if len(notes) > SHOWN_NOTES:
         listed.append(f"- and {len(notes) - SHOWN_NOTES} more, in the logs")
     return "\n\n".join([*parts, "## Data and notes", "\n".join(listed)]) + "\n"
 
 
 def _caption(results: Results) -> str:
-    caption = f"Word accuracy (%) on {len(results.utterances):,} test utterances"
+    caption = f"{results.measure.capitalize()} on {len(results.utterances):,} test utterances"
     if len(results.noises) > 1:
         caption += f"; each SNR is the mean over {len(results.noises)} noises"
     elif results.noises:

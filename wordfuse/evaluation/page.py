@@ -1,15 +1,17 @@
-"""`report.html`: `RESULTS.md` with its figures inside, errors to listen to, and what produced it all."""
+"""`report.html`: `RESULTS.md` with its figures inside, the worst errors, and what produced it all.
+
+Voices and faces stay in a folder beside it, so that the page alone is safe to send.
+"""
 
 import base64
-import io
+import shutil
 from collections.abc import Sequence
 from functools import cache
 from importlib.metadata import version
-from itertools import pairwise
+from itertools import count, pairwise
 from pathlib import Path
-from platform import platform, python_version
+from platform import machine, python_version, system
 
-import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markdown_it import MarkdownIt
 from markupsafe import Markup
@@ -21,44 +23,40 @@ from wordfuse.corpus.datadir import read_scp
 from wordfuse.evaluation.fonts import web_font
 from wordfuse.evaluation.lip_figures import film_strip
 from wordfuse.evaluation.mistakes import SHOWN, Mistake, always_wrong, described, worst
+from wordfuse.evaluation.privacy import MEDIA, shown_settings
 from wordfuse.evaluation.results import Results
-from wordfuse.textfiles import read_tsv
+from wordfuse.textfiles import read_tsv, write_text
 
 TEMPLATE = "report.html.j2"
 PACKAGES = "numpy", "scipy", "numba", "torch", "pomegranate", "onnxruntime", "soundfile", "av", "kaldiio"
-AUDIO_BYTES = 8_000_000  # in all
+# The page hides what is in the media folder, unless it finds this there. So it needs no script to do without.
+SHOW_MEDIA = "main .media { display: block; }\nmain .without-media, main [data-absent]::after { display: none; }\n"
 LONG_CELL = 20  # letters, from which a cell may be cut short
 MOUTH_IMAGES = 8
 
 
 def report_page(results: Results, markdown: str, folder: Path) -> str:
     """`folder` has the figures and `timing.tsv`."""
-    reported, suspects, table, spent = results.reported, always_wrong(results), cache(read_scp), 0
+    reported, suspects, table, numbers = results.reported, always_wrong(results), cache(read_scp), count(1)
 
-    def audio(mistake: Mistake) -> str:
-        nonlocal spent
-        data = reported.audio.get(mistake.condition.name)
-        file = table(data / "wav.scp").get(mistake.utterance.id) if data else None
-        if not file or spent + Path(file).stat().st_size > AUDIO_BYTES:
-            return ""
-        spent += Path(file).stat().st_size
-        return _inline("audio/wav", Path(file).read_bytes())
+    def media(mistake: Mistake) -> tuple[str | None, str | None]:
+        """Put its sound and its mouth images beside the page, and return their paths from there."""
+        name, id_, sound, strip = f"{MEDIA}/{next(numbers)}", mistake.utterance.id, None, None
+        if (data := reported.audio.get(mistake.condition.name)) and (file := table(data / "wav.scp").get(id_)):
+            shutil.copyfile(file, folder / (sound := f"{name}.wav"))
+        if reported.mouths and (location := table(reported.mouths / "feats.scp").get(id_)):
+            images = film_strip(read_features(location), MOUTH_IMAGES)
+            imsave(folder / (strip := f"{name}.png"), images, cmap="gray", vmin=0, vmax=255)
+        return sound, strip
 
-    def mouths(mistake: Mistake) -> str:
-        if not (
-            location := table(reported.mouths / "feats.scp").get(mistake.utterance.id) if reported.mouths else None
-        ):
-            return ""
-        strip, file = film_strip(read_features(location), MOUTH_IMAGES), io.BytesIO()
-        imsave(file, np.asarray(strip), cmap="gray", vmin=0, vmax=255, format="png")
-        return _inline("image/png", file.getvalue())
-
+    write_text(folder / MEDIA / "show.css", SHOW_MEDIA)
+    settings = shown_settings(reported.settings)
     body, headings = _rendered(markdown, folder)
     versions = {"wordfuse": __version__, "Python": python_version(), **{name: version(name) for name in PACKAGES}}
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined
     )
-    font = web_font("".join([markdown, *reported.settings.values(), *(u.id + u.word for u in results.utterances)]))
+    font = web_font("".join([markdown, *settings.values(), *(u.id + u.word for u in results.utterances)]))
     return environment.get_template(TEMPLATE).render(
         results=results,
         body=body,
@@ -67,11 +65,10 @@ def report_page(results: Results, markdown: str, folder: Path) -> str:
         worst=worst(results),
         suspects=list(described(results, [(row, results.conditions[0]) for row, *_ in suspects[:SHOWN]])),
         suspect_count=len(suspects),
-        audio=audio,
-        mouths=mouths,
+        media=media,
         timing=read_tsv(folder / "timing.tsv")[1],
-        versions=versions | {"system": platform()},
-        settings=reported.settings,
+        versions=versions | {"system": f"{system()} {machine()}"},
+        settings=settings,
     )
 
 
@@ -83,15 +80,17 @@ def _rendered(markdown: str, folder: Path) -> tuple[Markup, Sequence[str]]:
         if token.type == "heading_open" and token.tag == "h2":
             headings.append(following.content)
             token.attrs["id"] = f"section{len(headings)}"
+        elif following.content.startswith("![") and f"]({MEDIA}/" in following.content:
+            token.attrs["data-absent"] = f"This picture is in the folder {MEDIA}, which is not beside this page."
         elif token.type in ("td_open", "th_open"):
             token.attrs["dir"] = "auto"
             if len(text := "".join(child.content for child in following.children or ())) > LONG_CELL:
                 token.attrs["title"] = text
         for child in following.children or ():
-            if child.type == "image":
-                child.attrs["src"] = _inline(
-                    "image/png", (folder / "figures" / Path(str(child.attrs["src"])).name).read_bytes()
-                )
+            if child.type == "image" and (source := str(child.attrs["src"])).startswith(MEDIA):
+                child.attrs["class"] = "media"
+            elif child.type == "image":
+                child.attrs["src"] = _inline("image/png", (folder / source).read_bytes())
     return Markup(parser.renderer.render(tokens, parser.options, {})), headings
 
 

@@ -9,6 +9,7 @@ from wordfuse.evaluation.figures import accuracy_figures
 from wordfuse.evaluation.lip_figures import pca_modes
 from wordfuse.evaluation.markdown import results_page, summary
 from wordfuse.evaluation.plotting import save_figure
+from wordfuse.evaluation.privacy import MEDIA
 from wordfuse.evaluation.rejection import Rejections
 from wordfuse.evaluation.reported import ABOUT, ABOUT_VERSION
 from wordfuse.evaluation.results import Results
@@ -17,7 +18,7 @@ from wordfuse.evaluation.tables import write_tables
 from wordfuse.models.model import Model
 from wordfuse.textfiles import write_json, write_text
 
-# Experiments that differ in these were tested on different audio.
+# Where two experiments' test audio differs, `compare` names those of these settings that differ.
 TEST_AUDIO = "corpus.rate", "noise.seed", "noise.speech_power", "room."
 
 
@@ -28,8 +29,8 @@ def write_results(folder: Path, results: Results, notes: Sequence[str]) -> str:
     write_breakdown(folder, results)
     if rejections.detections:
         rejections.write_tables(folder)
-    _draw(folder / "figures", results, rejections)
-    drawn = {path.stem for path in folder.glob("figures/*.png")}
+    _draw(folder, results, rejections)
+    drawn = {path.stem: str(path.relative_to(folder)) for path in folder.glob("*/*.png")}
     page = results_page(results, rejections.markdown() if rejections.detections else [], notes, drawn)
     write_text(folder / "RESULTS.md", page)
     write_text(folder / "summary.txt", summary(results))
@@ -45,10 +46,11 @@ def _draw(folder: Path, results: Results, rejections: Rejections) -> None:
     if results.room:
         made["accuracy_by_position"] = accuracy_by_position(results)
         if results.room.geometry:
-            save_figure(room_plan(results.room), folder / "room.png")
+            save_figure(room_plan(results.room), folder / "figures" / "room.png")
     if reported.lip_model and (transform := Model.load(reported.lip_model).transform) and transform.pca:
-        made["pca_modes"] = pca_modes(transform.pca)
+        save_figure(pca_modes(transform.pca), folder / MEDIA / "pca_modes.png", results.caveats)
     for name, figure in made.items():
-        save_figure(figure, folder / f"{name}.png", results.caveats)
+        save_figure(figure, folder / "figures" / f"{name}.png", results.caveats)
     if reported.lip_pictures:
-        shutil.copy(reported.lip_pictures / "lip_pipeline.png", folder)
+        (folder / MEDIA).mkdir(exist_ok=True)
+        shutil.copy(reported.lip_pictures / "lip_pipeline.png", folder / MEDIA)

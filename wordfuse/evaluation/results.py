@@ -13,8 +13,10 @@ from wordfuse.corpus.splits import main_splits
 from wordfuse.corpus.utterance import UNKNOWN
 from wordfuse.decisions.scores import ScoreTable, stack
 from wordfuse.errors import some
+from wordfuse.evaluation.balance import word_weights
+from wordfuse.evaluation.privacy import without_paths
 from wordfuse.evaluation.reported import Condition, Reported
-from wordfuse.evaluation.statistics import Sample, accuracy
+from wordfuse.evaluation.statistics import Sample
 from wordfuse.simulate.room import Room
 
 
@@ -41,7 +43,9 @@ class Results:
         self.snrs = sorted({condition.snr for condition in self.noisy}, reverse=True)
         self.utterances = [utterance for fold in self.folds for utterance in fold.test if utterance.word != UNKNOWN]
         self.positions = np.array([self.room.position(u.id) for u in self.utterances] if self.room else [], str)
-        self.sample = Sample.of([utterance.speaker for utterance in self.utterances])
+        self.words = [utterance.word for utterance in self.utterances]
+        self.sample = Sample.of([utterance.speaker for utterance in self.utterances], word_weights(self.words))
+        self.measure = "mean accuracy over words (%)" if self.sample.is_weighted else "word accuracy (%)"
         self._outcomes: dict[tuple[Path, ...], Outcome] = {}
 
     @cached_property
@@ -58,7 +62,7 @@ class Results:
             said.append(f"only fold{'s' * (len(self.folds) > 1)} {numbers} of {len(self._all_folds)}")
         if deaf := [*filter(self.is_deaf, self.systems)]:
             said.append(f"noise does not reach the features of {some(deaf)}")
-        return "; ".join(said)
+        return "; ".join(map(without_paths, said))
 
     def table(self, system: str, condition: Condition) -> ScoreTable:
         tables = [ScoreTable.load(folder) for folder in self.reported.systems[system].scores[condition.name]]
@@ -95,8 +99,8 @@ class Results:
 
     @cached_property
     def ranked(self) -> list[str]:
-        """The systems, from the fewest errors to the most; but last those that were spared the noise."""
-        return sorted(self.systems, key=lambda system: (self.is_deaf(system), self.errors(system)))
+        """The systems, from the most accurate to the least; but last those that were spared the noise."""
+        return sorted(self.systems, key=lambda system: (self.is_deaf(system), -self.accuracy(system, self.conditions)))
 
     def is_deaf(self, system: str) -> bool:
         return bool(self.noisy) and self.reported.systems[system].deaf
@@ -116,8 +120,8 @@ class Results:
         return [system for system in self.fusions if self.outcome(system, self.conditions[0]).gamma is not None]
 
     def accuracy(self, system: str, conditions: Sequence[Condition]) -> float:
-        """In percent, the mean over `conditions`."""
-        return accuracy(self.wrong(system, conditions))
+        """In percent, the mean over `conditions`; and over words, where those are unbalanced."""
+        return self.sample.accuracy(self.wrong(system, conditions))
 
     def gamma(self, system: str, condition: Condition) -> Array:
         gamma = self.outcome(system, condition).gamma

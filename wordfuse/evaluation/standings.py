@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, repeat
 
 from wordfuse.errors import some
-from wordfuse.evaluation.prose import markdown_table
+from wordfuse.evaluation.balance import imbalance, weak_words
+from wordfuse.evaluation.prose import markdown_table, plain
 from wordfuse.evaluation.reported import Condition
 from wordfuse.evaluation.results import Results
 from wordfuse.evaluation.statistics import by_condition
@@ -21,15 +22,18 @@ def recommendation(results: Results) -> Iterator[str]:
     others = [system for system in results.ranked[1:] if not results.is_deaf(system)]
     verdicts = [sample.verdict(results.wrong(other), results.wrong(best)) for other in others]
     close = [f"`{other}`" for other, (_, verdict) in zip(others, verdicts, strict=True) if verdict != "worse"]
-    said = [f"**Use `{best}`.** It gets {measured(best, columns['clean'], '%')} of clean words right"]
+    lead = "In the mean over words, it gets" if sample.is_weighted else "It gets"
+    said = [f"**Use `{best}`.** {lead} {measured(best, columns['clean'], '%')} of clean words right"]
     said.append(f", and {measured(best, results.noisy, '%')} in noise." if results.noisy else ".")
     if others:
-        said.append(" It makes the fewest errors, ")
+        said.append(" Its mean is the highest, " if sample.is_weighted else " It makes the fewest errors, ")
         said.append(f"but is not shown to be better than {some(close)}." if close else "and significantly so.")
     if exported:
         said.append(" It is what stage 11 exports." if exported == best else f" Stage 11 exports `{exported}`.")
     yield "## Which system to use"
     yield "".join(said)
+    if sample.is_weighted:
+        yield plain(" ".join(about_words(results)))
     rows = [
         [system, *(measured(system, own) for own in columns.values()), f"{results.errors(system):,}", *test]
         for system, test in zip(results.ranked, chain([("", "")], verdicts, repeat(("", ""))), strict=False)
@@ -37,6 +41,14 @@ def recommendation(results: Results) -> Iterator[str]:
     if others:
         yield markdown_table([["system", *columns, "errors", "p", f"against {best}"], *rows])
     yield sample.method
+
+
+def about_words(results: Results) -> Iterator[str]:
+    """Sentences for unbalanced words."""
+    yield imbalance(results.words)
+    for where, conditions in ("On clean speech", results.conditions[:1]), ("In noise", results.noisy):
+        if conditions and (weak := weak_words(results.words, results.wrong(results.best, conditions))):
+            yield f"{where}, {results.best} fails most on {weak}."
 
 
 def fusion_rows(results: Results) -> Iterator[list[str]]:

@@ -11,6 +11,7 @@ from wordfuse.arrays import Array
 LEVEL = 0.05
 FEWEST = 6  # units; with five, the least p-value there can be is 2 / 2**5
 RESAMPLES = 4000
+STEPS = 2**15  # at least, into which the sum of weighted differences is divided
 
 
 def accuracy(wrong: Array) -> float:
@@ -63,11 +64,21 @@ class Sample:
 
     units: Array  # the number of each utterance's
     name: str
+    weights: Array  # of each utterance; their mean is 1
 
     @classmethod
-    def of(cls, speakers: Sequence[str]) -> "Sample":
+    def of(cls, speakers: Sequence[str], weights: Array | None = None) -> "Sample":
         names, units = np.unique(speakers, return_inverse=True)
-        return cls(units, "speakers") if len(names) > 1 else cls(np.arange(len(speakers)), "recordings")
+        weights = np.ones(len(units)) if weights is None else weights
+        return cls(units, "speakers", weights) if len(names) > 1 else cls(np.arange(len(units)), "recordings", weights)
+
+    @property
+    def is_weighted(self) -> bool:
+        return bool((self.weights != 1).any())
+
+    def accuracy(self, wrong: Array) -> float:
+        """In percent. `wrong` is (conditions, utterances), here and below."""
+        return 100 * (1 - float((wrong.sum(axis=0) * self.weights).sum() / (len(wrong) * self.weights.sum())))
 
     @property
     def size(self) -> int:
@@ -79,14 +90,14 @@ class Sample:
         return self.size >= FEWEST
 
     def interval(self, wrong: Array) -> tuple[float, float]:
-        """The 95% percentile bootstrap interval of the accuracy in percent. `wrong` is (conditions, utterances).
+        """The 95% percentile bootstrap interval of the accuracy in percent.
 
         With hardly any errors the resamples hardly differ, so it is widened to Wilson's over the utterances.
         """
-        share, spread = accuracy(wrong) / 100, ndtri(LEVEL / 2) ** 2 / wrong.shape[1]
+        share, spread = self.accuracy(wrong) / 100, ndtri(LEVEL / 2) ** 2 * np.mean(self.weights**2) / wrong.shape[1]
         reach = np.sqrt(spread * (share * (1 - share) + spread / 4))
         wilson = 100 * (share + spread / 2 + np.array([-reach, reach])) / (1 + spread)
-        totals = np.column_stack([np.bincount(self.units, wrong.mean(axis=0)), np.bincount(self.units)])
+        totals = np.column_stack([np.bincount(self.units, self.weights * part) for part in (wrong.mean(axis=0), 1)])
         kinds, counts = np.unique(totals, axis=0, return_counts=True)
         errors, words = (np.random.default_rng(0).multinomial(self.size, counts / self.size, RESAMPLES) @ kinds).T
         low, high = np.quantile(100 - 100 * errors / words, [LEVEL / 2, 1 - LEVEL / 2])
@@ -94,7 +105,10 @@ class Sample:
 
     def p_value(self, wrong: Array, other_wrong: Array) -> float:
         """Exact and two-sided: if the systems were alike, each unit's difference could as well have the other sign."""
-        differences = np.rint(np.bincount(self.units, wrong.sum(axis=0) - other_wrong.sum(axis=0))).astype(int)
+        differences = np.bincount(self.units, self.weights * (wrong.sum(axis=0) - other_wrong.sum(axis=0))).round(9)
+        if self.is_weighted and differences.any():  # the sums below are of whole numbers
+            differences *= max(STEPS, 16 * self.size) / np.abs(differences).sum()
+        differences = np.rint(differences).astype(int)
         total, spectrum = np.abs(differences).sum(), np.ones(1, complex)
         turns = np.exp(-2j * np.pi * np.fft.rfftfreq(total + 2))
         for size, count in zip(*np.unique(np.abs(differences), return_counts=True), strict=True):
@@ -105,7 +119,7 @@ class Sample:
 
     def verdict(self, wrong: Array, other_wrong: Array) -> tuple[str, str]:
         """The p-value, and what can be said of the first system."""
-        said = "better" if wrong.sum() < other_wrong.sum() else "worse"
+        said = "better" if self.accuracy(wrong) > self.accuracy(other_wrong) else "worse"
         if (p := self.p_value(wrong, other_wrong)) >= LEVEL:
             said = "no clear difference" if self.can_tell else f"too few {self.name} to tell"
         return "< 0.001" if p < 0.001 else f"{p:.3f}", said
@@ -117,7 +131,8 @@ class Sample:
             if self.can_tell
             else (f" That is too few {self.name} for a test, which takes {FEWEST}, and the intervals are too narrow.")
         )
+        alike = " In both, each word counts alike." if self.is_weighted else ""
         return (
             f"Intervals are 95% bootstrap intervals over the {self.size:,} {self.name}. Tests are exact paired "
-            f"permutation tests over them, each two-sided at 5%.{few}"
+            f"permutation tests over them, each two-sided at 5%.{alike}{few}"
         )

@@ -15,7 +15,12 @@ ACCURACY_COLUMNS = ("system", "condition", "noise", "snr", "folds", "words", "er
 
 def write_tables(folder: Path, results: Results) -> None:
     folds = sorted({utterance.fold for utterance in results.utterances})
-    write_tsv(folder / "accuracy.tsv", ACCURACY_COLUMNS, _accuracy_rows(results, [folds]))
+    header, pooled = [*ACCURACY_COLUMNS], list(_accuracy_rows(results, [folds]))
+    if results.sample.is_weighted:
+        means = (results.accuracy(system, [c]) for system in results.systems for c in results.conditions)
+        header.append("mean_over_words")
+        pooled = [(*row, f"{mean:.2f}") for row, mean in zip(pooled, means, strict=True)]
+    write_tsv(folder / "accuracy.tsv", header, pooled)
     write_tsv(folder / "accuracy_by_fold.tsv", ACCURACY_COLUMNS, _accuracy_rows(results, [[fold] for fold in folds]))
     intervals = (
         (
