@@ -4,11 +4,12 @@ import math
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from wordfuse.corpus.utterance import Clip, Utterance
 from wordfuse.errors import InputError, fault_list, some
-from wordfuse.textfiles import composed, keyed_lines, read_keyed, read_text, write_keyed
+from wordfuse.textfiles import composed, keyed_lines, read_keyed, read_text, write_keyed, write_text
 
 FORMAT_VERSION = 1
 WORKDIR_MARKER = "workdir.json"  # the file by which a work directory is known
@@ -73,10 +74,17 @@ def read_data_dir(folder: Path) -> list[Utterance]:
     ]
 
 
-def first_clip(folder: Path) -> Clip | None:
-    """The first recording of a data dir's `wav.scp`."""
-    sources = read_scp(folder / "wav.scp") if (folder / "wav.scp").is_file() else {}
-    return as_clip(sources[min(sources)]) if sources else None
+def read_people(folder: Path) -> list[Utterance]:
+    """The utterances, with one name for the speakers whom `spk2person` shows to be one person.
+
+    `utt2spk` keeps them apart, since Kaldi wants it in the order of the ids.
+    """
+    people = read_keyed(folder / "spk2person") if (folder / "spk2person").is_file() else {}
+    return as_people(read_data_dir(folder), people)
+
+
+def as_people(utterances: Iterable[Utterance], people: Mapping[str, str]) -> list[Utterance]:
+    return [replace(u, speaker=people[u.speaker]) if u.speaker in people else u for u in utterances]
 
 
 def write_data_dir(folder: Path, utterances: Iterable[Utterance], published: Callable[[str], str] = str) -> None:
@@ -113,8 +121,20 @@ def write_data_dir(folder: Path, utterances: Iterable[Utterance], published: Cal
 
 
 def read_label(folder: Path) -> str:
-    """What readers of any result on this data must be told, such as that it is synthetic."""
-    return read_text(folder / "label").strip() if (folder / "label").is_file() else ""
+    """What readers of any result on this data must be told, such as that it is synthetic.
+
+    All that a recipe makes from a corpus has the label of its `data/clean`.
+    """
+    places = [folder]
+    for made in folder.resolve().parents:
+        if made.name in ("data", "feats") and (made.parent / WORKDIR_MARKER).is_file():
+            places.append(made.parent / "data/clean")
+    return next((read_text(place / "label").strip() for place in places if (place / "label").is_file()), "")
+
+
+def write_label(folder: Path, label: str) -> None:
+    if label:
+        write_text(folder / "label", label + "\n")
 
 
 def _check_version(folder: Path) -> None:

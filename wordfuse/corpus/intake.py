@@ -12,8 +12,9 @@ import numpy as np
 
 from wordfuse.arrays import Array
 from wordfuse.corpus.archive import ArchiveWriter, read_features
-from wordfuse.corpus.audio import NoSamplesError, is_silent, read_speech, stored_as
+from wordfuse.corpus.audio import NoSamplesError, is_silent, stored_as
 from wordfuse.corpus.pauses import count_takes, trimmed_together
+from wordfuse.corpus.rates import read_speech_and_rate
 from wordfuse.corpus.settings import CorpusSettings
 from wordfuse.corpus.utterance import UNKNOWN, Clip, Fault, Utterance
 from wordfuse.corpus.video import check_video
@@ -28,11 +29,13 @@ SEVERAL_TAKES = (
 
 @dataclass
 class Intake:
+    rate: int
     utterances: list[Utterance] = field(default_factory=list)
     faults: list[Fault] = field(default_factory=list)
     digests: dict[str, str] = field(default_factory=dict)  # of each utterance's audio and of its video
     heard: dict[str, list[Utterance]] = field(default_factory=dict)  # each utterance as each microphone has it
     absent: dict[str, list[int]] = field(default_factory=dict)  # its microphones that are missing or silent
+    rates: dict[Clip, int] = field(default_factory=dict)  # at which each stored clip was recorded
 
 
 def take_in(found: Sequence[Utterance | Fault], settings: CorpusSettings, folder: Path) -> Intake:
@@ -40,7 +43,7 @@ def take_in(found: Sequence[Utterance | Fault], settings: CorpusSettings, folder
 
     Several microphones go to `folder`/mic<k>/wav, with silence for one that is absent.
     """
-    intake = Intake(faults=[item for item in found if isinstance(item, Fault)])
+    intake = Intake(settings.hertz, faults=[item for item in found if isinstance(item, Fault)])
     utterances = sorted((item for item in found if isinstance(item, Utterance)), key=lambda utterance: utterance.id)
     microphones = max((len(utterance.microphones) for utterance in utterances), default=0)
     has_audio = bool(microphones) or any(utterance.audio for utterance in utterances)
@@ -57,21 +60,23 @@ def take_in(found: Sequence[Utterance | Fault], settings: CorpusSettings, folder
         if video:
             duration = check_video(video)
         if microphones:
-            recorded, absent = _read_microphones(utterance, microphones, settings)
+            recorded, rates, absent = _read_microphones(utterance, microphones, settings)
             recorded, video = _trimmed(recorded, video, rate)
             heard = [stored_as(utterance, samples, rate, folder / f"mic{k}") for k, samples in enumerate(recorded, 1)]
             intake.heard[utterance.id], intake.absent[utterance.id] = heard, absent
+            intake.rates |= {copy.audio: hertz for copy, hertz in zip(heard, rates, strict=True) if copy.audio}
             first = next((copy for number, copy in enumerate(heard, 1) if number not in absent), heard[0])
             audio, duration = first.audio, first.duration
             sound = digest([file_digest(copy.audio.path) for copy in heard if copy.audio])
         elif has_audio and utterance.audio:
-            samples = read_speech(utterance.audio, rate)
+            samples, recorded_rate = read_speech_and_rate(utterance.audio, rate)
             if is_silent(samples) and not utterance.video:  # with video, the lips can still be read
                 raise InputError(f"{utterance.audio.path} is silent")
             _check_one_take(utterance, samples, settings)
             (samples,), video = _trimmed([samples], video, rate)
             audio, duration = stored_as(utterance, samples, rate, folder).audio, len(samples) / rate
-            sound = digest(samples.tobytes())
+            assert audio
+            sound, intake.rates[audio] = digest(samples.tobytes()), recorded_rate
         elif has_features and utterance.features:
             frames = read_features(utterance.features)
             features, sound = archive.write(utterance.id, frames), digest(frames.tobytes())
@@ -81,6 +86,8 @@ def take_in(found: Sequence[Utterance | Fault], settings: CorpusSettings, folder
         intake.utterances.append(
             replace(utterance, audio=audio, video=video, features=features, duration=duration, microphones=())
         )
+        if audio and intake.rates[audio] < rate:  # it decides which noise is added
+            sound = digest([sound, intake.rates[audio]])
         picture = digest([video_digest(video.path), video.start, video.end]) if video else "-"
         intake.digests[utterance.id] = f"{sound} {picture}"
 
@@ -111,25 +118,27 @@ def _trimmed(recorded: Sequence[Array], video: Clip | None, rate: int) -> tuple[
     return [samples[kept] if len(samples) > kept.start else samples for samples in recorded], video
 
 
-def _read_microphones(utterance: Utterance, count: int, settings: CorpusSettings) -> tuple[list[Array], list[int]]:
+def _read_microphones(
+    utterance: Utterance, count: int, settings: CorpusSettings
+) -> tuple[Sequence[Array], Sequence[int], list[int]]:
+    """Each one's samples and recorded rate, and the numbers of those that are absent."""
     if len(utterance.microphones) != count:
         raise InputError(f"has {len(utterance.microphones)} microphones, and others have {count}")
-    rate = settings.hertz
-    recorded = [_heard(clip, rate) for clip in utterance.microphones]
+    recorded, rates = zip(*(_heard(clip, settings.hertz) for clip in utterance.microphones), strict=True)
     absent = [number for number, samples in enumerate(recorded, 1) if is_silent(samples)]
     _check_one_take(utterance, max(recorded, key=np.var), settings)
     if len(absent) == count and not utterance.video:
         path = next((clip.path for clip in utterance.microphones if clip), "")
         raise InputError(f"{path} is missing or silent, and so are its other microphones")
-    return recorded, absent
+    return recorded, rates, absent
 
 
-def _heard(clip: Clip | None, rate: int) -> Array:
+def _heard(clip: Clip | None, rate: int) -> tuple[Array, int]:
     """Silence, from a microphone that left no file or an empty one."""
     if clip and (clip.piped or (Path(clip.path).exists() and Path(clip.path).stat().st_size)):
         with suppress(NoSamplesError):
-            return read_speech(clip, rate)
-    return np.zeros(rate // 10, np.float32)
+            return read_speech_and_rate(clip, rate)
+    return np.zeros(rate // 10, np.float32), rate
 
 
 def _check_one_take(utterance: Utterance, samples: Array, settings: CorpusSettings) -> None:

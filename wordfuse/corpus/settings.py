@@ -20,7 +20,7 @@ Microphone = Annotated[int, Field(ge=0)] | Literal["beam"]  # from 1; 0 where th
 class CorpusSettings(Settings):
     importer: Name
     url: str = ""
-    rate: int = Field(default=16000, ge=LOWEST_RATE, le=96000)
+    rate: Annotated[int, Field(ge=LOWEST_RATE, le=96000)] | Literal["auto"] = "auto"
     lexicon: str = ""
     vocabulary: Several[str] = ()
     leave_out: Several[str] = ()

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple, cast
 
 from wordfuse.corpus.archive import split_location
-from wordfuse.corpus.datadir import read_data_dir
+from wordfuse.corpus.datadir import read_people
 from wordfuse.corpus.files import find_files
 from wordfuse.corpus.layouts import located_features
 from wordfuse.corpus.settings import BEAM, Microphone
@@ -41,10 +41,13 @@ class DataPlan:
 
     def __init__(self, request: Request, workdir: Path, prepared: Job) -> None:
         self._request, self._experiment, self.prepared = request, request.experiment, prepared
-        self.utterances = read_data_dir(workdir / prepared.name)
+        self.utterances = read_people(workdir / prepared.name)
         if (found := workdir / prepared.name / "framing").is_file():
             lips = self._experiment.lips.model_copy(update={"framing": read_text(found).strip()})
             self._experiment = self._experiment.model_copy(update={"lips": lips})
+        if (found := workdir / prepared.name / "rate").is_file():
+            corpus = self._experiment.corpus.model_copy(update={"rate": int(read_text(found))})
+            self._experiment = self._experiment.model_copy(update={"corpus": corpus})
         self._hashes = {id_: line.split() for id_, line in read_keyed(workdir / prepared.name / "utt2hash").items()}
         self.has_waveforms = any(utterance.audio for utterance in self.utterances)
         self.filmed = [utterance for utterance in self.utterances if utterance.video]
@@ -133,7 +136,7 @@ class DataPlan:
         if not self.has_waveforms:
             raise InputError("only waveforms can be placed in a room, and this corpus has none.")
         simulated = None if folder else settings.model_copy(update={"sensor_db": 0})
-        arguments = {"settings": simulated, "rate": self._experiment.corpus.rate}
+        arguments = {"settings": simulated, "rate": self._experiment.corpus.hertz}
         contents = listing_digest(folder, find_files(folder)) if folder else ""
         job = Job(2, "data/room", "make_room", arguments, unstamped={"rir_dir": folder}, contents=contents)
         if not folder:
@@ -172,7 +175,7 @@ class DataPlan:
             2,
             str(folder),
             "speechless",
-            {**arguments, "rate": self._experiment.corpus.rate, "seed": self._experiment.noise.seed + microphone},
+            {**arguments, "rate": self._experiment.corpus.hertz, "seed": self._experiment.noise.seed + microphone},
             tuple(job for source in sources.values() for job in source.download),
             unstamped={"noise_files": {name: source.path for name, source in sources.items()}},
             contents=digest([source.digest for source in sources.values()]),
@@ -189,7 +192,7 @@ class DataPlan:
     ) -> Job:
         (path, contents, download), settings = self.noise(condition.noise), self._experiment.noise
         arguments = {"name": condition.noise, "snr": condition.snr, "stretch": condition.stretch}
-        arguments |= {"rate": self._experiment.corpus.rate, "measure": settings.speech_power, "seed": settings.seed}
+        arguments |= {"rate": self._experiment.corpus.hertz, "measure": settings.speech_power, "seed": settings.seed}
         size = self._audio_bytes() * (len(self.microphones) if self.room else 1)
         job = Job(2, str(folder), task, {**arguments, **own}, (*inputs, *download), {"path": path}, contents, size=size)
         return self._per_utterance(job)
@@ -197,7 +200,7 @@ class DataPlan:
     def _audio_bytes(self) -> int:
         """Of one copy of the corpus."""
         seconds = self._seconds + TAIL_SECONDS * len(self.utterances) * bool(self.room)
-        return round(2 * self._experiment.corpus.rate * seconds + FILE_BYTES * len(self.utterances))
+        return round(2 * self._experiment.corpus.hertz * seconds + FILE_BYTES * len(self.utterances))
 
     def _per_utterance(self, job: Job) -> Job:
         """A job that treats each utterance alone, in shards if the corpus is large."""

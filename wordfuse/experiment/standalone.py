@@ -4,14 +4,13 @@ import importlib
 import tempfile
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import replace
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from wordfuse.corpus.datadir import first_clip, read_data_dir
+from wordfuse.corpus.datadir import read_data_dir, read_label, write_label
 from wordfuse.corpus.lexicon import read_lexicon
-from wordfuse.corpus.settings import LOWEST_RATE, MAX_UTTERANCE_SECONDS, CorpusSettings
+from wordfuse.corpus.settings import CorpusSettings
 from wordfuse.errors import InputError, suggestion
 from wordfuse.experiment.automatic import with_noises
 from wordfuse.experiment.conditions import find_noise, stretch
@@ -29,17 +28,15 @@ S = TypeVar("S", HmmSystem, NetworkSystem)
 
 
 def settings(given: Namespace, *assignments: str) -> Experiment:
-    """From --config and --set. Audio under the default rate keeps its own: noise above its band would skew the SNR."""
-    from wordfuse.corpus.audio import read_audio  # slow to import, and --help does without it
+    """From --config and --set. Unless those give a rate, it is that of the data dir's audio, as in stage 1."""
+    from wordfuse.corpus.rates import usual_rate  # slow to import, and --help does without it
 
-    first, base = first_clip(given.data_dir), CorpusSettings(importer="none")
-    rate = base.rate
-    if first:
-        with suppress(InputError):  # a step that needs the audio reports this with the other faults
-            rate = max(min(read_audio(replace(first, end=0.01), MAX_UTTERANCE_SECONDS)[1], rate), LOWEST_RATE)
     assigned = dict(map(parse_assignment, [*given.set, *assignments]))
-    files = [given.config] if given.config else []
-    experiment = load_experiment(files, assigned, {"corpus": base.model_dump() | {"rate": rate}})
+    files, base = [given.config] if given.config else [], {"corpus": CorpusSettings(importer="none").model_dump()}
+    experiment = load_experiment(files, assigned, base)
+    if experiment.corpus.rate == "auto":
+        assigned["corpus.rate"] = str(usual_rate(read_data_dir(given.data_dir)))
+        experiment = load_experiment(files, assigned, base)
     return with_noises(experiment, getattr(given, "noise_dir", None))[0]
 
 
@@ -51,7 +48,7 @@ def add_noise(data: Path, out: Path, name: str, noise_dir: Path | None, experime
         "snr": noise.snrs[0],
         "measure": noise.speech_power,
         "seed": noise.seed,
-        "rate": experiment.corpus.rate,
+        "rate": experiment.corpus.hertz,
     }
     _run("mix", out, data=data, name=name, path=find_noise(name, noise_dir), stretch="whole", **arguments)
 
@@ -154,3 +151,5 @@ def _run(task: str, out: Path, data: Path, **arguments: Any) -> None:
     _check_target(task, out, data)
     with writing(out.resolve(), {"by hand": task}) as output:
         importlib.import_module(f"{TASKS}.{task}").run(output, data=data.absolute(), **arguments)
+        if (output.folder / "utt2spk").is_file():
+            write_label(output.folder, read_label(data))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from wordfuse.arrays import Array
-from wordfuse.corpus.audio import FULL_SCALE, LOUDEST, is_silent
+from wordfuse.corpus.audio import FULL_SCALE, LOUDEST, is_silent, resample
 from wordfuse.errors import InputError
 from wordfuse.simulate.settings import SpeechPower
 
@@ -52,10 +52,35 @@ def active_power(speech: Array, rate: int) -> float:
     return float(energies[active].sum() / np.diff(starts, append=len(speech))[active].sum())
 
 
-def mix(id_: str, speech: Array, rate: int, noise: Noise, snr: float, measure: SpeechPower, seed: int) -> Mixture:
+def mix(
+    id_: str,
+    speech: Array,
+    rate: int,
+    noise: Noise,
+    snr: float,
+    measure: SpeechPower,
+    seed: int,
+    recorded_rate: int | None = None,
+) -> Mixture:
     """The excerpt follows from the utterance's id, the noise's name and the seed; every SNR gets the same one."""
     offset, samples = excerpt(noise, len(speech), f"{seed} {noise.name} {id_}")
-    return replace(add(speech, rate, samples, snr, measure), offset=noise.first + offset)
+    heard = within_band(samples, rate, recorded_rate, noise.name)
+    return replace(add(speech, rate, heard, snr, measure), offset=noise.first + offset)
+
+
+def within_band(noise: Array, rate: int, recorded_rate: int | None, name: str) -> Array:
+    """What the speech's recorder would have caught of it. Noise above that band masks nothing, and must not count."""
+    if not recorded_rate or recorded_rate >= rate:
+        return noise
+    # Mirrored ends keep the filter from ringing at the cuts.
+    margin = round(FRAME_SECONDS * rate)
+    padded = np.pad(noise, [(margin, margin), (0, 0)][: noise.ndim], "reflect")
+    heard = resample(resample(padded, rate, recorded_rate), recorded_rate, rate)[margin : margin + len(noise)]
+    if mean_square(heard) < mean_square(noise) * 10 ** (-GAP_DB / 10):
+        raise InputError(
+            f"the noise {name} has nothing under {recorded_rate // 2:,} Hz, where the speech is. Leave it out."
+        )
+    return heard
 
 
 def add(speech: Array, rate: int, noise: Array, snr: float, measure: SpeechPower) -> Mixture:

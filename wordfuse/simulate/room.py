@@ -10,7 +10,7 @@ import scipy.fft
 
 from wordfuse.arrays import Array, load_arrays, save_arrays
 from wordfuse.corpus.audio import is_silent
-from wordfuse.simulate.mixing import Mixture, Noise, add, excerpt, mean_square
+from wordfuse.simulate.mixing import Mixture, Noise, add, excerpt, mean_square, within_band
 from wordfuse.simulate.settings import TAIL_SECONDS, SpeechPower
 
 FORMAT_VERSION = 1
@@ -35,8 +35,10 @@ class Room:
         cls, origin: str, rate: int, responses: Mapping[str, Sequence[Array]], geometry: Mapping[str, Array]
     ) -> "Room":
         """Scaled so that the strongest response keeps the level."""
-        length = max(len(response) for own in responses.values() for response in own)
-        padded = np.array([[np.pad(r, (0, length - len(r))) for r in own] for own in responses.values()], np.float32)
+        length = max(len(response) for heard in responses.values() for response in heard)
+        padded = np.array(
+            [[np.pad(r, (0, length - len(r))) for r in heard] for heard in responses.values()], np.float32
+        )
         energy = np.square(padded, dtype=float).sum(axis=2, keepdims=True)
         return cls(origin, rate, tuple(responses), padded / np.float32(energy.max() ** 0.5), geometry)
 
@@ -46,8 +48,8 @@ class Room:
 
     def noise_place(self, id_: str) -> str:
         """In a room without places for noise, another talker's position."""
-        own = [place for place in self.places if is_noise_place(place)]
-        return _pick(own or [place for place in self.places if place != self.position(id_)], id_[::-1])
+        meant = [place for place in self.places if is_noise_place(place)]
+        return _pick(meant or [place for place in self.places if place != self.position(id_)], id_[::-1])
 
     def speech(self, id_: str, dry: Array, microphone: int) -> Array:
         """As one microphone, counted from 0, hears it."""
@@ -59,7 +61,15 @@ class Room:
         return heard / max(np.abs(heard).max(), 1)
 
     def mix(
-        self, id_: str, speech: Array, noise: Noise, snr: float, measure: SpeechPower, seed: int, sensor_db: float
+        self,
+        id_: str,
+        speech: Array,
+        noise: Noise,
+        snr: float,
+        measure: SpeechPower,
+        seed: int,
+        sensor_db: float,
+        recorded_rate: int | None = None,
     ) -> Mixture:
         """`speech` is (samples, microphones). The SNR is that of the means over the microphones.
 
@@ -71,9 +81,12 @@ class Room:
         offset, source = excerpt(noise, lead + len(speech), key)
         size = scipy.fft.next_fast_len(len(source), real=True)
         spectra = scipy.fft.rfft(source, size) * scipy.fft.rfft(responses, size)
-        heard = scipy.fft.irfft(spectra, size)[:, lead : len(source)].T
-        own = np.random.default_rng(zlib.crc32(key.encode())).standard_normal(heard.shape, np.float32)
-        heard = heard + own * np.float32((mean_square(heard) * 10 ** (sensor_db / 10)) ** 0.5)
+        heard = within_band(
+            scipy.fft.irfft(spectra, size)[:, lead : len(source)].T, self.rate, recorded_rate, noise.name
+        )
+        hiss = np.random.default_rng(zlib.crc32(key.encode())).standard_normal(heard.shape, np.float32)
+        hiss = within_band(hiss, self.rate, recorded_rate, "of the sensors")
+        heard = heard + hiss * np.float32((mean_square(heard) * 10 ** (sensor_db / 10)) ** 0.5)
         return replace(add(speech, self.rate, heard, snr, measure), offset=noise.first + offset)
 
     def save(self, folder: Path) -> None:

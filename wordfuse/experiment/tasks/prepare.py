@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from wordfuse.corpus.datadir import write_data_dir
+from wordfuse.corpus.datadir import write_data_dir, write_label
 from wordfuse.corpus.intake import Intake, take_in
 from wordfuse.corpus.listing import list_corpus, report_faults
 from wordfuse.corpus.microphones import split_channels, usual_channels
-from wordfuse.corpus.settings import CorpusSettings, FoldSettings
+from wordfuse.corpus.rates import usual_rate, write_rates
+from wordfuse.corpus.settings import HIGHEST_AUTO_RATE, CorpusSettings, FoldSettings
 from wordfuse.corpus.shards import shards
 from wordfuse.corpus.splits import assign_folds, main_splits
 from wordfuse.corpus.utterance import UNKNOWN, Utterance
@@ -39,18 +40,25 @@ def run(
         out.note("the two channels are averaged. If they are two microphones, give: --set corpus.stereo=microphones")
     elif channels > 1:
         kept = list(split_channels(kept, channels))
+    if settings.rate == "auto":
+        settings = settings.model_copy(update={"rate": usual_rate(kept)})
+        if settings.hertz < HIGHEST_AUTO_RATE:
+            out.note(f"all audio is stored at {settings.hertz:,} Hz, which suits most recordings (corpus.rate=auto)")
     intake = take_in(kept, settings, out.folder)
     if intake.faults:
         raise report_faults(intake.faults, len(kept), corrections)
     if len(recorded := {utterance.word for utterance in intake.utterances} - {UNKNOWN}) < 2:
         raise InputError(f"{corpus} has fewer than two different words to learn, so there is nothing to tell apart.")
     utterances = assign_folds(intake.utterances, folds)
-    write_data_dir(out.folder, utterances, out.published)
+    _write(out, out.folder, utterances, intake)
+    write_text(out.folder / "rate", f"{intake.rate}\n")
     write_keyed(out.folder / "utt2hash", intake.digests)
-    if listing.label:
-        write_text(out.folder / "label", listing.label + "\n")
+    write_label(out.folder, listing.label)
 
     _describe(out, utterances, listing.label)
+    if raised := [u.id for u in utterances if u.audio and intake.rates[u.audio] < intake.rate]:
+        count = counted(len(raised), "recording")
+        out.note(f"{count} raised to {intake.rate:,} Hz; noise will be kept to the band of each: {some(raised, 3)}")
     if find_framing and (videos := [utterance.video for utterance in utterances if utterance.video]):
         # By name, so that only a recipe that asks for this is redone when that module changes.
         shows_faces = importlib.import_module("wordfuse.features.face").shows_faces
@@ -62,10 +70,15 @@ def run(
     if intake.heard:
         _write_microphones(out, intake)
     if len(parts := shards(utterances, shard)) > 1:
-        for name, own in parts.items():
-            write_data_dir(out.folder / name, own, out.published)
-            for number, heard in enumerate(zip(*(intake.heard.get(u.id, ()) for u in own), strict=True), 1):
-                write_data_dir(out.folder / name / f"mic{number}", heard, out.published)
+        for name, part in parts.items():
+            _write(out, out.folder / name, part, intake)
+            for number, heard in enumerate(zip(*(intake.heard.get(u.id, ()) for u in part), strict=True), 1):
+                _write(out, out.folder / name / f"mic{number}", heard, intake)
+
+
+def _write(out: Output, folder: Path, utterances: Sequence[Utterance], intake: Intake) -> None:
+    write_data_dir(folder, utterances, out.published)
+    write_rates(folder, {u.id: intake.rates[u.audio] for u in utterances if u.audio}, intake.rate)
 
 
 def _write_microphones(out: Output, intake: Intake) -> None:
@@ -75,7 +88,7 @@ def _write_microphones(out: Output, intake: Intake) -> None:
     write_keyed(out.folder / "utt2mics", flags)
     out.note(f"{len(numbers)} microphones; a system that is not of microphones listens to the first")
     for number, utterances in zip(numbers, by_microphone, strict=True):
-        write_data_dir(out.folder / f"mic{number}", utterances, out.published)
+        _write(out, out.folder / f"mic{number}", utterances, intake)
         if lost := [id_ for id_, absent in intake.absent.items() if number in absent]:
             out.note(
                 f"mic{number} is missing or silent in {counted(len(lost), 'utterance')}: {some(lost, 3)}. They are "
