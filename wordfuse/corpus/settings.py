@@ -1,12 +1,12 @@
 from typing import Annotated, Final, Literal
 
-from pydantic import Field
+from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
 from wordfuse.settings import Name, Pattern, Settings, Several
 
 # Inputs past these limits are refused.
 MAX_UTTERANCE_SECONDS = 30.0
-LOWEST_RATE = 8000
+LOWEST_RATE, HIGHEST_RATE = 8000, 96000
 MAX_WORDS = 5000
 MAX_MICROPHONES = 64
 MAX_VIDEO_SIDE = 8192
@@ -17,10 +17,21 @@ BEAM: Final = "beam"  # what all microphones hear together
 Microphone = Annotated[int, Field(ge=0)] | Literal["beam"]  # from 1; 0 where there is only one
 
 
+def _one_fault(value: object, validate: ValidatorFunctionWrapHandler) -> object:
+    """In place of one for each side of the union."""
+    try:
+        return validate(value)
+    except ValidationError as error:
+        raise ValueError(f"it should be auto, or from {LOWEST_RATE} to {HIGHEST_RATE}") from error
+
+
+Rate = Annotated[Annotated[int, Field(ge=LOWEST_RATE, le=HIGHEST_RATE)] | Literal["auto"], WrapValidator(_one_fault)]
+
+
 class CorpusSettings(Settings):
     importer: Name
     url: str = ""
-    rate: Annotated[int, Field(ge=LOWEST_RATE, le=96000)] | Literal["auto"] = "auto"
+    rate: Rate = "auto"
     lexicon: str = ""
     vocabulary: Several[str] = ()
     leave_out: Several[str] = ()
