@@ -104,11 +104,11 @@ def test_frame_times_come_from_the_container(tmp_path):
     np.testing.assert_array_equal(video.frames, NUMBERED)
 
 
-def test_a_segment_is_measured_from_where_the_sound_starts(tmp_path):
-    write_film(tmp_path / "a.mkv", NUMBERED, np.arange(10) / 10, tone(0.7), sound_starts=0.2)
+def test_a_segment_is_measured_as_a_player_shows_it(tmp_path):
+    write_film(tmp_path / "a.mkv", NUMBERED, 3 + np.arange(10) / 10, tone(0.7), sound_starts=3.2)
     clip = Clip(str(tmp_path / "a.mkv"), 0.15, 0.35)
-    assert (read_video(clip).frames[:, 0, 0] // 20).tolist() == [3, 4, 5, 6]
-    np.testing.assert_allclose(read_speech(clip, 16000), tone(0.7)[2400:5600], atol=1e-4)
+    assert (read_video(clip).frames[:, 0, 0] // 20).tolist() == [1, 2, 3, 4]
+    np.testing.assert_allclose(read_speech(clip, 16000), np.pad(tone(0.7)[:2400], (800, 0)), atol=1e-3)
 
 
 def test_bad_video_is_named(tmp_path):

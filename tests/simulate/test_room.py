@@ -96,3 +96,18 @@ def test_dirhas_responses_come_with_their_plan(corpora):
     room = read_room(corpora / "dirha", 16000)
     assert (room.places, room.responses.shape[:2]) == (("T1_O6", "T2_O5", "T3_O3"), (3, 4))
     assert room.geometry["microphones"][0].tolist() == pytest.approx([1.768, 0, 2.034])
+
+
+def test_dirhas_folder_as_published(tmp_path):
+    microphones = [f"L{k}" for k in range(47)] + [f"LDM{k:02}" for k in range(1, 17)]
+    for place in "T1_O6", "T2_O5":
+        (tmp_path / place).mkdir()
+        for name in [*microphones, *(f"Beam_{k}" for k in range(5)), "ref-chirp"]:
+            rate = 16000 if name.startswith("LDM") else 48000
+            click = np.zeros(rate // 10)
+            click[rate // 100], click[rate // 20] = 1, 0.5
+            scipy.io.savemat(tmp_path / place / f"{name}.mat", {"risp_imp": click})
+    responses = read_room(tmp_path, 16000).responses
+    assert responses.shape[:2] == (2, 63)
+    np.testing.assert_allclose(responses.argmax(axis=2), 32)
+    np.testing.assert_allclose(responses[:, :, 100:].argmax(axis=2), 32 + 640 - 100)

@@ -3,23 +3,25 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO, Any
+from io import RawIOBase
+from typing import Any
 
 from wordfuse.errors import InputError
 
-
-def nameless(path: str | os.PathLike[str]) -> IO[bytes]:
-    """The open file without its name, from which FFmpeg would guess a format."""
-    return open(os.open(path, os.O_RDONLY), "rb", buffering=0)
+# These have no index, and their timestamps may jump or start again, as where two recordings were joined.
+BROADCAST = "mpeg", "mpegts"
+SHORTFALL = 0.2  # seconds by which a whole file may stop before its stated length
+RESTART = 0.5  # seconds by which timestamps go back where they start again
+LONGEST_BROADCAST_GAP = 10.0  # seconds; FFmpeg too takes a longer one for a join
 
 
 @contextmanager
-def opened(source: IO[bytes], name: str, kind: str) -> Iterator[Any]:
+def opened(source: RawIOBase, name: str, kind: str) -> Iterator[Any]:
     """The container. Any error of FFmpeg's while it is open says that `name` cannot be read as `kind`."""
     try:
         import av  # slow to import, and plain WAV files do without it
     except ImportError as error:
-        raise InputError(f"reading {name} needs PyAV. Install it with: pip install av") from error
+        raise InputError(f"{name} cannot be read as {kind} without PyAV. Install it with: pip install av") from error
     # With no protocol allowed, a playlist or a concat script can reach neither other files nor the network.
     options = {"protocol_whitelist": "none"}
     try:
@@ -31,7 +33,8 @@ def opened(source: IO[bytes], name: str, kind: str) -> Iterator[Any]:
 
 @contextmanager
 def opened_file(path: str | os.PathLike[str], kind: str) -> Iterator[Any]:
-    with nameless(path) as file, opened(file, os.fspath(path), kind) as container:
+    # By its descriptor, since FFmpeg would guess a format from its name.
+    with open(os.open(path, os.O_RDONLY), "rb", buffering=0) as file, opened(file, os.fspath(path), kind) as container:
         yield container
 
 
@@ -40,3 +43,21 @@ def picture_of(container: Any) -> Any:
     if container.format.name.endswith("_pipe"):  # FFmpeg's readers of JPEG, PNG and their like
         return None
     return next((s for s in container.streams.video if not s.disposition & s.disposition.attached_pic), None)
+
+
+def origin_of(container: Any) -> float:
+    """The timestamp, in seconds, that a player shows as 0: that of the first sound or picture."""
+    streams = [stream for stream in (*container.streams.audio[:1], picture_of(container)) if stream is not None]
+    return min((float(s.start_time * s.time_base) for s in streams if s.start_time is not None), default=0.0)
+
+
+def is_join(container: Any, jump: float) -> bool:
+    """Whether timestamps that jump by so many seconds start afresh. If not, a jump ahead is a gap."""
+    return jump < -RESTART or (jump > LONGEST_BROADCAST_GAP and container.format.name in BROADCAST)
+
+
+def stated_seconds(container: Any) -> float:
+    """The length in the header, or 0. For other formats and for unfinished files, FFmpeg's figure is a guess."""
+    name = container.format.name
+    is_stated = name.startswith("mov") or (name.startswith("matroska") and container.streams[0].duration is None)
+    return (container.duration or 0) / 1e6 if is_stated else 0.0

@@ -1,29 +1,30 @@
-"""Decoding sound files and the sound of videos, block by block."""
+"""Reading any file's sound, block by block.
 
-import io
+FFmpeg decodes it, except for lossless files that state their length. Those come from libsndfile, which gives the same
+samples in less time, and seeks to any sample at once.
+"""
+
 import os
 import re
 import struct
-import subprocess
-from collections.abc import Iterator
-from pathlib import Path
-from typing import IO
+from collections.abc import Iterable, Iterator
+from itertools import groupby
 
 import numpy as np
 import soundfile
+import soxr
 
 from wordfuse.arrays import Array
+from wordfuse.corpus.decoding import BLOCK, Blocks, decoded, measured_seconds
+from wordfuse.corpus.parts import Part, Window, parts_of
 from wordfuse.corpus.utterance import Clip
 from wordfuse.errors import InputError
 
-BLOCK = 1 << 18  # samples
-# Sound inside these is read through FFmpeg; everything else through libsndfile.
-CONTAINERS = {".mp4", ".m4a", ".m4v", ".mov", ".mpg", ".mpeg", ".mkv", ".webm", ".avi", ".aac", ".3gp", ".wma", ".amr"}
-_UNKNOWN_LENGTH = 0x7F000000  # programs that stream a WAV put a size above this in its header, or 0
-_HEAD_BYTES, _SHORT_FILE = 4096, 1 << 18
-# libsndfile reads a cut file to where it stops, and only mentions that in its log.
-_CUT_CHUNK = re.compile(r"^ *(?:data|SSND|Data Size|riff|Riff size) *: (\d+) \(should be (\d+)", re.MULTILINE)
-_CUT_OGG = re.compile("Junk after the last page")
+_LOSSLESS = b"RIFF", b"RIFX", b"RF64", b"riff", b"fLaC", b"FORM", b"NIST", b".snd", b"caff"  # how such files begin
+_UNKNOWN_LENGTH = 0x7F000000  # programs that stream a file put a size above this in its header, or 0
+_SHORT_FILE = 1 << 18
+# Both libraries read a cut file to where it stops, and libsndfile mentions that in its log.
+_CUT_CHUNK = re.compile(r"^ *(?:data|SSND|Data Size|riff|Riff size) *: (\d+) \(should be", re.MULTILINE)
 
 
 def plain_header(samples: int, rate: int) -> bytes:
@@ -53,78 +54,95 @@ def plain_wav(clip: Clip, longest: float) -> list[tuple[Array, int]]:
 
 
 def blocks_of(clip: Clip, end: float) -> Iterator[tuple[Array, int]]:
-    """(samples, channels) with their rate, from the clip's start up to `end` seconds."""
-    if not clip.piped and not Path(clip.path).is_file():
-        raise InputError(f"{clip.path} {'is a folder' if Path(clip.path).is_dir() else 'does not exist'}")
-    contained = not clip.piped and Path(clip.path).suffix.lower() in CONTAINERS
-    for block, rate in (_read_container if contained else _read_sound_file)(clip, end):
-        if not np.isfinite(block).all():
-            raise InputError(f"{clip.path} holds NaN or infinite samples")
-        yield block, rate
+    """(samples, channels) floats at any level, with their rate, from the clip's start up to `end` seconds."""
+    return _like_the_first(_joined(clip, end), clip.path)
 
 
-def _read_sound_file(clip: Clip, end: float) -> Iterator[tuple[Array, int]]:
-    if not clip.piped and Path(clip.path).suffix.lower() == ".raw":
-        raise InputError(f"{clip.path} has no header to give its rate. Save it as WAV, or pipe it to --ctm --rate HZ -")
-    source: IO[bytes] = _run_pipe(clip.path) if clip.piped else open(clip.path, "rb")  # noqa: SIM115
-    with source:
-        head = source.read(_HEAD_BYTES)
-        source.seek(0)
-        readable = source if clip.piped else os.fsencode(clip.path)
-        if head.startswith(b"RIFF") and (at := head.find(b"data\0\0\0\0")) > 0 and len(head) > at + 8:
-            readable = io.BytesIO(head[: at + 4] + b"\xff" * 4 + source.read()[at + 8 :])
-        try:
-            with soundfile.SoundFile(readable) as file:
-                yield from _blocks(clip, end, file, head)
-        except soundfile.LibsndfileError as error:
-            raise InputError(f"{clip.path} cannot be read as audio ({error.error_string.rstrip('.')})") from error
+def lasts_beyond(clip: Clip, time: float) -> bool:
+    """Whether the recording does, as far as that shows without decoding it."""
+    for part in parts_of(clip):
+        if (file := _lossless(part)) is None:
+            time -= measured_seconds(part, time)
+        else:
+            with file:
+                time -= file.frames / file.samplerate
+        if time < 0:
+            return True
+    return False
 
 
-def _blocks(clip: Clip, end: float, file: soundfile.SoundFile, head: bytes) -> Iterator[tuple[Array, int]]:
-    cut = InputError(f"{clip.path} is cut short: it promises more samples than it has")
-    sizes = [(int(promised), int(found)) for promised, found in _CUT_CHUNK.findall(file.extra_info)]
-    if any(found < promised < _UNKNOWN_LENGTH for promised, found in sizes) or _CUT_OGG.search(file.extra_info):
-        raise cut
-    if file.format == "NIST" and (count := re.search(rb"sample_count -i (\d+)", head)) and int(count[1]) > file.frames:
-        raise cut
-    reached, last = min(round(clip.start * file.samplerate), file.frames), np.rint(end * file.samplerate)
-    if reached:
-        file.seek(reached)
-    while reached < last and len(block := file.read(int(min(last - reached, BLOCK)), "float32", always_2d=True)):
-        reached += len(block)
-        yield block, file.samplerate
-    # An MP3's length is only a guess unless it has one of these tags.
-    if file.format == "MP3" and re.search(b"Xing|Info", head) and reached < 0.97 * min(last, file.frames):
-        raise cut
+def _joined(clip: Clip, end: float) -> Iterator[tuple[Array, int]]:
+    elapsed = 0.0
+    for part in parts_of(clip):
+        span = max(clip.start - elapsed, 0), end - elapsed
+        file = _lossless(part)
+        if file is None and not clip.piped and clip.path.lower().endswith(".raw"):
+            raise InputError(
+                f"{clip.path} has no header to give its rate. Save it as WAV, or pipe it to --ctm --rate HZ -"
+            )
+        elapsed += yield from (decoded(part, *span) if file is None else _read(part, file, *span))
+        if elapsed >= end:
+            break
 
 
-def _run_pipe(command: str) -> io.BytesIO:
-    shell = ["bash", "-o", "pipefail", "-c", command]
-    result = subprocess.run(shell, capture_output=True, stdin=subprocess.DEVNULL, check=False)
-    if result.returncode:
-        cause = " ".join(result.stderr.decode(errors="replace").split())
-        raise InputError(f"`{command}` failed with exit code {result.returncode}: {cause}")
-    return io.BytesIO(result.stdout)
+class _SoundFile(soundfile.SoundFile):  # type: ignore[misc]
+    def seekable(self) -> bool:
+        """Keeps soundfile from seeking after each read to where it already is, which costs a FLAC file dearly."""
+        return False
 
 
-def _read_container(clip: Clip, end: float) -> Iterator[tuple[Array, int]]:
-    import av  # slow to import, and most corpora never come here
-
+def _lossless(part: Part) -> soundfile.SoundFile | None:
+    """The open file, if it is one for libsndfile."""
+    if part.read(0, 4) not in _LOSSLESS:
+        return None
+    is_whole_file = part.size == os.fstat(part.file.number).st_size
+    os.lseek(part.file.number, 0, os.SEEK_SET)
     try:
-        with av.open(f"file:{clip.path}") as container:
-            if not container.streams.audio:
-                raise InputError(f"{clip.path} has no sound")
-            stream = container.streams.audio[0]
-            to_float = av.AudioResampler(format="fltp")
-            rate, count = stream.rate, 0
-            for decoded in container.decode(stream):
-                for frame in to_float.resample(decoded):
-                    rate = frame.sample_rate
-                    first, last = (round(min(max(time * rate - count, 0), frame.samples)) for time in (clip.start, end))
-                    if last > first:
-                        yield frame.to_ndarray().T[first:last].copy(), rate
-                    count += frame.samples
-                if count >= end * rate:
-                    break
-    except av.FFmpegError as error:
-        raise InputError(f"{clip.path} cannot be read as audio ({error.strerror})") from error
+        file = _SoundFile(os.dup(part.file.number) if is_whole_file else Window(part))
+    except soundfile.LibsndfileError:
+        return None
+    if 0 < file.frames < 2**62 and not file.subtype.startswith(("MPEG", "ALAC")):
+        return file
+    file.close()
+    return None
+
+
+def _read(part: Part, file: soundfile.SoundFile, start: float, end: float) -> Blocks:
+    with file:
+        # Some recorders count the header into the data's size, so a size up to the file's own is no sign of a cut.
+        if any(part.size < int(size) < _UNKNOWN_LENGTH for size in _CUT_CHUNK.findall(file.extra_info)):
+            raise part.cut_short()
+        count = re.search(rb"sample_count -i (\d+)", part.read(0, 1024)) if file.format == "NIST" else None
+        if count and int(count[1]) > file.frames:
+            raise part.cut_short()
+        rate, kind = file.samplerate, "float64" if file.subtype == "DOUBLE" else "float32"
+        reached, last = min(round(start * rate), file.frames), int(min(np.rint(end * rate), file.frames))
+        try:
+            if 0 < reached < last:
+                file.seek(reached)
+            while reached < last:
+                if not len(block := file.read(min(last - reached, BLOCK), kind, always_2d=True)):
+                    raise part.cut_short()
+                reached += len(block)
+                yield block, rate
+        except soundfile.LibsndfileError as error:
+            raise InputError(f"{part.name} cannot be read as audio ({error.error_string.rstrip('.')})") from error
+        return float(file.frames / rate)
+
+
+def _like_the_first(blocks: Iterable[tuple[Array, int]], name: str) -> Iterator[tuple[Array, int]]:
+    """Where the rate or the number of channels changes within a file, what follows is converted."""
+    first = None
+    for (rate, channels), run in groupby(blocks, lambda pair: (pair[1], pair[0].shape[1])):
+        first_rate, first_channels = first = first or (rate, channels)
+        resampler = soxr.ResampleStream(rate, first_rate, first_channels) if rate != first_rate else None
+        for block, _ in run:
+            if channels != first_channels:
+                block = np.repeat(block.mean(axis=1, keepdims=True), first_channels, axis=1)
+            if resampler:
+                block = resampler.resample_chunk(np.ascontiguousarray(block, np.float32))
+            if not np.isfinite(block).all():
+                raise InputError(f"{name} holds NaN or infinite samples")
+            yield block, first_rate
+        if resampler:
+            yield resampler.resample_chunk(block[:0], last=True), first_rate

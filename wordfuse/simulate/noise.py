@@ -5,8 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from wordfuse.arrays import Array
-from wordfuse.corpus.audio import is_silent, read_audio, resample
-from wordfuse.corpus.matlab import read_matlab
+from wordfuse.corpus.audio import is_silent, read_audio, resample, too_long
+from wordfuse.corpus.levels import levelled
+from wordfuse.corpus.matlab import largest_size, read_matlab
 from wordfuse.corpus.utterance import Clip
 from wordfuse.errors import InputError
 from wordfuse.simulate.mixing import Noise, mean_square
@@ -15,14 +16,17 @@ from wordfuse.simulate.synthetic import synthetic_noise
 
 NOISEX_RATE = 19980
 SHORTEST_SECONDS = 0.1
+ADVICE = "keep a stretch that is typical of the noise, since a few minutes are enough"
 
 
 def read_recording(path: Path) -> tuple[Array, int]:
     if path.suffix.lower() != ".mat":
-        return read_audio(Clip(str(path)), MAX_NOISE_SECONDS)
+        return read_audio(Clip(str(path)), MAX_NOISE_SECONDS, ADVICE)
     if path.stem.lower() not in NOISEX:
         raise InputError(f"{path} is not one of NOISEX-92's files, so its rate is unknown. Save it as WAV.")
-    samples = max(read_matlab(path).values(), key=np.size).ravel().astype(np.float32)
+    if largest_size(path) > MAX_NOISE_SECONDS * NOISEX_RATE:
+        raise too_long(path, MAX_NOISE_SECONDS, ADVICE)
+    samples = levelled(max(read_matlab(path).values(), key=np.size).ravel())
     return samples / max(np.abs(samples).max(), 1), NOISEX_RATE
 
 

@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from wordfuse.arrays import Array
-from wordfuse.corpus.audio import read_audio, read_channels, resample
-from wordfuse.corpus.files import AUDIO_SUFFIXES, by_folder, find_files
-from wordfuse.corpus.matlab import read_matlab
+from wordfuse.corpus.audio import chosen_channels, mixed_down, read_as_stored, resample, too_long
+from wordfuse.corpus.files import by_folder, find_files, has_sound, is_recording
+from wordfuse.corpus.levels import doubled, doublings_for, peak_of
+from wordfuse.corpus.matlab import largest_size, read_matlab
 from wordfuse.corpus.settings import MAX_MICROPHONES
 from wordfuse.corpus.utterance import Clip
 from wordfuse.errors import InputError, fault_list, some
@@ -18,7 +19,9 @@ from wordfuse.textfiles import read_text, token
 
 LONGEST_SECONDS = 20.0
 _MICROPHONE = r"(?i:mic|microphone|ch|channel)[-_ ]?\d+"
-DIRHA_RATE = 48000
+ADVICE = "a response is the room's answer to one click, so cut it off where that has died away"
+DIRHA_RATE, DIRHA_LDM_RATE = 48000, 16000  # the second is that of its line of digital microphones, LDM01 to LDM16
+DIRHA_NO_MICROPHONES = "Beam_", "ref-chirp"  # the outputs of beamformers, and the signal that was played
 LAYOUTS = (
     "It takes <position>/<microphone>.wav, <position>_<microphone>.wav, or <position>.wav with a channel for each "
     "microphone."
@@ -29,10 +32,10 @@ Responses = Mapping[str, Mapping[str, Clip]]  # by place and microphone
 
 def find_responses(folder: Path) -> Responses:
     """Every place has the same microphones, in the same order."""
-    files = list(find_files(folder, (*AUDIO_SUFFIXES, ".mat")))
+    files = list(filter(_is_response, find_files(folder)))
     if not files:
         raise InputError(f"--rir-dir {folder} has no impulse responses. {LAYOUTS}")
-    channels = 1 if _is_matlab(files[0]) else read_channels(Clip(str(files[0])), LONGEST_SECONDS)[0].shape[1]
+    channels = _stored(Clip(str(files[0])))[0].shape[1]
     in_folders, found = len(by_folder(files)) > 1, dict[str, dict[str, Clip]]()
     own_names = len({path.stem for path in files}) == len(files)
     for path in files:
@@ -61,7 +64,15 @@ def find_responses(folder: Path) -> Responses:
 
 def read_room(folder: Path, rate: int) -> Room:
     found = find_responses(folder)
-    responses = {place: from_onset([_read(clip, rate) for clip in own.values()], rate) for place, own in found.items()}
+    stored = {place: [_stored(clip) for clip in clips.values()] for place, clips in found.items()}
+    # One gain for all, since their levels relative to each other are the room's.
+    doublings = doublings_for(max(peak_of(samples) for heard in stored.values() for samples, _ in heard))
+    responses = {
+        place: from_onset(
+            [_at_rate(doubled(samples, doublings), stored_rate, rate) for samples, stored_rate in heard], rate
+        )
+        for place, heard in stored.items()
+    }
     if silent := [place for place, own in responses.items() if not any(response.any() for response in own)]:
         raise InputError(f"in --rir-dir {folder}, every response of {some(silent)} is silent. Take them out.")
     names = ", ".join(next(iter(found.values())))
@@ -79,15 +90,28 @@ def _place_and_microphone(path: Path, in_folders: bool) -> tuple[str, str]:
     return (match[1], match[2]) if match else (path.stem, "")
 
 
-def _read(clip: Clip, rate: int) -> Array:
+def _is_response(path: Path) -> bool:
+    if _is_matlab(path):
+        return not path.name.startswith(DIRHA_NO_MICROPHONES)
+    return is_recording(path) and has_sound(path)
+
+
+def _stored(clip: Clip) -> tuple[Array, int]:
+    """(samples, channels) at the file's own level, and their rate."""
     if not _is_matlab(path := Path(clip.path)):
-        samples, own_rate = read_audio(clip, LONGEST_SECONDS)
-    elif "risp_imp" in (arrays := read_matlab(path)):
-        samples, own_rate = arrays["risp_imp"].ravel().astype(np.float32), DIRHA_RATE
-    else:
+        channels, rate = read_as_stored(clip, LONGEST_SECONDS, ADVICE)
+        return chosen_channels(clip, channels).copy(), rate
+    rate = DIRHA_LDM_RATE if path.name.startswith("LDM") else DIRHA_RATE
+    if largest_size(path) > LONGEST_SECONDS * rate:
+        raise too_long(path, LONGEST_SECONDS, ADVICE)
+    if "risp_imp" not in (arrays := read_matlab(path)):
         raise InputError(f"{path} is not one of DIRHA's files, so its rate is unknown. Save it as WAV.")
+    return arrays["risp_imp"].reshape(-1, 1), rate
+
+
+def _at_rate(channels: Array, stored_rate: int, rate: int) -> Array:
     # A response's samples are per sample: at a lower rate there are fewer, and each must count for more.
-    return resample(samples, own_rate, rate) * np.float32(own_rate / rate)
+    return resample(mixed_down(channels), stored_rate, rate) * np.float32(stored_rate / rate)
 
 
 def _geometry(found: Responses) -> dict[str, Array]:
