@@ -10,8 +10,9 @@ import numpy as np
 
 from wordfuse.arrays import Array
 from wordfuse.corpus.audio import as_speech, is_silent, mixed_down, read_audio, read_channels
-from wordfuse.corpus.files import VIDEO_SUFFIXES, film_of, has_sound
-from wordfuse.corpus.pauses import trimmed
+from wordfuse.corpus.files import film_of, has_sound
+from wordfuse.corpus.levels import levelled
+from wordfuse.corpus.pauses import trimmed_together
 from wordfuse.corpus.settings import BEAM, LOWEST_RATE, MAX_MICROPHONES, MAX_UTTERANCE_SECONDS, Microphone
 from wordfuse.corpus.utterance import UNKNOWN, Clip
 from wordfuse.decisions.fusion import Fusion
@@ -25,6 +26,7 @@ from wordfuse.models.model import Model
 from wordfuse.recognizer.export import Manifest
 
 File = str | os.PathLike[str]
+ADVICE = "find the words in it with `wordfuse recognize --ctm`, or with `spot`"
 
 
 @dataclass(frozen=True)
@@ -67,12 +69,14 @@ class Recognizer:
             film = film_of(path) if self._sees else None
             if not self.rate and not film:
                 raise InputError(f"{path} is no video, and this recogniser only reads lips")
-            if self.rate and not (film and path.suffix.lower() in VIDEO_SUFFIXES and not has_sound(path)):
-                recordings = self.by_microphone(*read_channels(Clip(str(path)), MAX_UTTERANCE_SECONDS), str(path))
+            if self.rate and (film != path or has_sound(path)):
+                recordings = self.by_microphone(
+                    *read_channels(Clip(str(path)), MAX_UTTERANCE_SECONDS, ADVICE), str(path)
+                )
         elif len(source) and isinstance(source[0], str | os.PathLike):
             if len(source) != self.microphones:
                 raise InputError(f"this recogniser takes {counted(self.microphones, 'file')}, one for each microphone")
-            recordings = [read_audio(Clip(os.fspath(path)), MAX_UTTERANCE_SECONDS) for path in source]
+            recordings = [read_audio(Clip(os.fspath(path)), MAX_UTTERANCE_SECONDS, ADVICE) for path in source]
         else:
             recordings = self.by_microphone(*_checked(np.asarray(source), rate), "the array")
         return self._recognize(recordings, film, threshold)
@@ -87,7 +91,7 @@ class Recognizer:
             raise InputError(
                 f"{name} has {channels.shape[1]} channels; this recogniser has {self.microphones} microphones"
             )
-        return [(np.ascontiguousarray(own), rate) for own in channels.T]
+        return [(np.ascontiguousarray(channel), rate) for channel in channels.T]
 
     def decide(self, sounds: Sequence[Array], video: Any = None, threshold: float | None = None) -> Result:
         """From each microphone's samples at `self.rate`, as they are. Times count from their start."""
@@ -112,15 +116,15 @@ class Recognizer:
 
     def _recognize(self, recordings: Sequence[tuple[Array, int]], film: Path | None, threshold: float | None) -> Result:
         rate, video = self.rate or LOWEST_RATE, None
-        whole = [as_speech(samples, own_rate, rate) for samples, own_rate in recordings]
-        parts, first = [trimmed(samples, rate) for samples in whole], _first_live(whole)
-        start = parts[first].start / rate if parts else 0.0
+        whole = [as_speech(samples, recorded_rate, rate) for samples, recorded_rate in recordings]
+        longest = max(map(len, whole), default=0)
+        kept = trimmed_together(whole, rate) if whole else slice(0, 0)
+        start = kept.start / rate
         if film:
-            from wordfuse.corpus.video import read_video  # sound alone needs no FFmpeg
+            from wordfuse.corpus.video import read_video  # sound alone does without it
 
-            cut = bool(parts) and parts[first] != slice(0, len(whole[first]))
-            video = read_video(Clip(str(film), start, parts[first].stop / rate if cut else None))
-        result = self.decide([samples[part] for samples, part in zip(whole, parts, strict=True)], video, threshold)
+            video = read_video(Clip(str(film), start, None if kept == slice(0, longest) else kept.stop / rate))
+        result = self.decide([samples[kept] for samples in whole], video, threshold)
         return replace(result, start=start + result.start, end=start + result.end)
 
     def _heard(self, sounds: Sequence[Array], microphone: Microphone) -> Sequence[Array]:
@@ -169,7 +173,7 @@ def _checked(samples: Array, rate: int | None) -> tuple[Array, int]:
         raise InputError(
             f"the limits are {MAX_UTTERANCE_SECONDS:g} s and {MAX_MICROPHONES} channels; `spot` takes longer sound"
         )
-    return as_float(channels), int(rate)
+    return levelled(as_float(channels)), int(rate)
 
 
 def as_float(samples: Array) -> Array:
@@ -177,4 +181,4 @@ def as_float(samples: Array) -> Array:
     if not np.isfinite(samples).all():
         raise InputError("the samples hold NaN or infinite values")
     scale = np.iinfo(samples.dtype).max + 1 if samples.dtype.kind in "iu" and samples.itemsize <= 2 else 1
-    return (samples / scale).astype(np.float32)
+    return samples / scale

@@ -11,6 +11,7 @@ import numpy as np
 import soxr
 
 from wordfuse.arrays import Array
+from wordfuse.corpus.levels import levelled_stream
 from wordfuse.corpus.utterance import UNKNOWN
 from wordfuse.errors import InputError
 from wordfuse.recognizer.recognizer import Recognizer, Result, as_float
@@ -27,10 +28,10 @@ def spot(
     recognizer: Recognizer, blocks: Iterable[Array], rate: int, threshold: float | None = None
 ) -> Iterator[Result]:
     """The accepted words in (samples,) or (samples, channels) blocks of any size, with times from the first sample."""
-    if not (own_rate := recognizer.rate):
+    if not (model_rate := recognizer.rate):
         raise InputError("this recogniser only reads lips, and words can only be found in sound.")
     worth = min(WORTH_JUDGING, recognizer.manifest.threshold if threshold is None else threshold)
-    window = round(recognizer.manifest.window_seconds * own_rate)
+    window = round(recognizer.manifest.window_seconds * model_rate)
     held, first, from_start = np.empty((0, 0), np.float32), 0, True  # `first` is the place of `held` in the stream
     pause = np.inf  # after the best word of the last window
     for hop, is_last in _hops(recognizer, blocks, rate):
@@ -38,7 +39,7 @@ def spot(
         if (excess := held.shape[1] - window) > 0:
             held, first, from_start = held[:, excess:], first + excess, False
         heard = recognizer.decide(sounds := _sounds(recognizer, held), threshold=-1)
-        before, pause = pause, held.shape[1] / own_rate - heard.end
+        before, pause = pause, held.shape[1] / model_rate - heard.end
         # What was taken for a word's tail may turn out to be noise, and the pause then grows by more than a hop.
         due = (
             min(pause, before + HOP) < PAUSE + HOP
@@ -47,10 +48,10 @@ def spot(
         )
         if not due or heard.confidence < worth or (heard.start < EDGE and not from_start):
             continue
-        skipped = max(round((heard.start - LEAD) * own_rate), 0)
-        judged = recognizer.decide([own[skipped:] for own in sounds], threshold=threshold)
+        skipped = max(round((heard.start - LEAD) * model_rate), 0)
+        judged = recognizer.decide([samples[skipped:] for samples in sounds], threshold=threshold)
         if judged.word != UNKNOWN:
-            offset, used = (first + skipped) / own_rate, skipped + round(judged.end * own_rate)
+            offset, used = (first + skipped) / model_rate, skipped + round(judged.end * model_rate)
             yield replace(judged, start=offset + judged.start, end=offset + judged.end)
             held, first, from_start = held[:, used:], first + used, True
 
@@ -63,8 +64,7 @@ def _hops(recognizer: Recognizer, blocks: Iterable[Array], rate: int) -> Iterato
     """(channels, samples) at the recogniser's rate, and whether the sound ends there."""
     assert recognizer.rate
     size, resampler, waiting = round(HOP * recognizer.rate), None, np.empty((0, 1), np.float32)
-    for block in blocks:
-        block = as_float(block[:, None] if block.ndim == 1 else block)
+    for block in levelled_stream(as_float(block[:, None] if block.ndim == 1 else block) for block in blocks):
         if rate != recognizer.rate:
             resampler = resampler or soxr.ResampleStream(rate, recognizer.rate, block.shape[1])
             block = resampler.resample_chunk(np.ascontiguousarray(block))
