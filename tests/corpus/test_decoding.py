@@ -11,9 +11,9 @@ import scipy.io
 import soundfile
 from helpers import tone, write_film
 
-from wordfuse.corpus import decoding
 from wordfuse.corpus.audio import read_audio, read_channels, read_speech
 from wordfuse.corpus.levels import levelled_stream
+from wordfuse.corpus.parts import Window
 from wordfuse.corpus.utterance import Clip
 from wordfuse.corpus.video import check_video, read_video
 from wordfuse.errors import InputError
@@ -107,15 +107,17 @@ def test_joined_files_are_read_whole(tmp_path, form, codec, error, rate, layout)
     ],
 )
 def test_a_segment_is_found_to_the_sample_without_decoding_all_before_it(tmp_path, monkeypatch, form, codec, piped):
-    (path := tmp_path / "a").write_bytes(encoded(beeps(40, 44100), form, codec, 44100, piped=piped))
+    (path := tmp_path / "a").write_bytes(
+        encoded(np.random.default_rng(0).normal(0, 0.1, 90 * 44100), form, codec, 44100, piped=piped)
+    )
     whole, rate = read_audio(Clip(str(path)), 100)
-    read_audio(Clip(str(path), 38, 39), 30)
-    timed, times = decoding._timed, []
-    monkeypatch.setattr(decoding, "_timed", lambda *given: (times.append(pair[0]) or pair for pair in timed(*given)))
-    for start in 33.4321, 21.55:
+    read_audio(Clip(str(path), 88, 89), 30)
+    readinto, counts = Window.readinto, []
+    monkeypatch.setattr(Window, "readinto", lambda *given: counts.append(readinto(*given)) or counts[-1])
+    for start in 83.4321, 71.55:
         segment = read_audio(Clip(str(path), start, start + 1), 30)[0]
         np.testing.assert_allclose(segment, whole[round(start * rate) :][:rate], atol=1e-4)
-    assert min(times) > 18
+    assert 0 < sum(counts) < path.stat().st_size
 
 
 @pytest.mark.parametrize(("form", "codec"), [("webm", "libopus"), ("mp4", "aac"), ("caf", "alac"), ("ogg", "libopus")])

@@ -19,6 +19,8 @@ BLOCK = 1 << 18  # samples
 JITTER = 0.03  # seconds by which timestamps may run ahead of the samples; more is a gap
 LANDMARK_SECONDS = 1.0
 _BARE = "mp3", "aac"  # these have no timestamps: FFmpeg makes them up, and wrongly once the rate has changed
+_MATROSKA, _CLUSTER, _VOID = b"\x1a\x45\xdf\xa3", b"\x1f\x43\xb6\x75", b"\xec\x01"  # how these elements begin
+_CLUSTER_REACH = 6 << 20  # bytes; FFmpeg writes clusters of up to 5 MB
 
 Blocks = Generator[tuple[Array, int], None, float]  # (samples, channels) and the rate; returns the time reached
 
@@ -38,9 +40,10 @@ def decoded(part: Part, start: float, end: float) -> Blocks:
     target = bisect_right(part.landmarks, start, key=lambda landmark: landmark.time) - 1
     # A decoder needs a run-up of some landmarks. A seek may land too late; the last resort is the file's beginning.
     for run_up in (count for count in (2, 8, 64) if count <= target):
-        with _opened(part) as container:
-            if packets := _resumed(container, part.landmarks[target - run_up], part.landmarks[target]):
-                return (yield from _between(_timed(part, container, packets, part.landmarks[target]), start, end))
+        earlier, landmark = part.landmarks[target - run_up], part.landmarks[target]
+        with _opened(part, _matroska_head(part, earlier.position)) as container:
+            if packets := _resumed(container, earlier, landmark):
+                return (yield from _between(_timed(part, container, packets, landmark), start, end))
     with _opened(part) as container:
         return (yield from _between(_timed(part, container, container.demux(), None), start, end))
 
@@ -67,11 +70,25 @@ def measured_seconds(part: Part, enough: float) -> float:
 
 
 @contextmanager
-def _opened(part: Part) -> Iterator[Any]:
-    with opened(Window(part), part.name, "audio") as container:
+def _opened(part: Part, head: bytes = b"") -> Iterator[Any]:
+    with opened(Window(part, head), part.name, "audio") as container:
         if not container.streams.audio:
             raise InputError(f"{part.name} has no sound")
         yield container
+
+
+def _matroska_head(part: Part, position: int) -> bytes:
+    """A Matroska file's header, and an element that tells FFmpeg to skip to the cluster that holds `position`.
+
+    A browser's recording has no index, so FFmpeg could only reach that place by reading all that comes before it.
+    """
+    if part.read(0, 4) != _MATROSKA:
+        return b""
+    header, found, _ = part.read(0, min(position, _CLUSTER_REACH)).partition(_CLUSTER)
+    nearby = max(position - _CLUSTER_REACH, 0)
+    cluster = part.read(nearby, position - nearby).rfind(_CLUSTER)
+    skipped = nearby + cluster - len(header) - len(_VOID) - 7
+    return header + _VOID + skipped.to_bytes(7) if found and cluster >= 0 and skipped >= 0 else b""
 
 
 def _resumed(container: Any, earlier: Landmark, landmark: Landmark) -> Iterator[Any] | None:
@@ -79,11 +96,10 @@ def _resumed(container: Any, earlier: Landmark, landmark: Landmark) -> Iterator[
     import av
 
     name, stream = container.format.name, container.streams.audio[0]
-    has_no_index = name in (*_BARE, *BROADCAST) or (name.startswith("matroska") and not stated_seconds(container))
     with suppress(av.FFmpegError):
-        if has_no_index:  # to find a time, FFmpeg would read all that comes before it
+        if name in (*_BARE, *BROADCAST):  # to find a time, FFmpeg would read all that comes before it
             container.seek(earlier.position, unsupported_byte_offset=True)
-        else:
+        elif not name.startswith("matroska"):
             container.seek(int(earlier.stamp / stream.time_base), stream=stream)
         packets, frames = container.demux(), 0
         for packet in packets:

@@ -39,17 +39,17 @@ class Part:
     landmarks: list[Any] = field(default_factory=list)  # where decoding can resume; `decoding` keeps them
 
     def read(self, at: int, count: int) -> bytes:
-        return os.pread(self.file.number, max(min(count, self.size - at), 0), self.offset + at)
+        return os.pread(self.file.number, max(min(count, self.size - at), 0), self.offset + min(at, self.size))
 
     def cut_short(self) -> InputError:
         return InputError(f"{self.name} is cut short: it promises more samples than it has")
 
 
 class Window(io.RawIOBase):
-    """A part as a file of its own."""
+    """A part as a file of its own. A `head` is read in place of its first bytes."""
 
-    def __init__(self, part: Part) -> None:
-        self._part, self._position = part, 0
+    def __init__(self, part: Part, head: bytes = b"") -> None:
+        self._part, self._head, self._position = part, head, 0
 
     def readable(self) -> bool:
         return True
@@ -62,7 +62,7 @@ class Window(io.RawIOBase):
         return self._position
 
     def readinto(self, buffer: Any) -> int:
-        data = self._part.read(self._position, len(buffer)) if self._position < self._part.size else b""
+        data = self._head[self._position :][: len(buffer)] or self._part.read(self._position, len(buffer))
         buffer[: len(data)] = data
         self._position += len(data)
         return len(data)

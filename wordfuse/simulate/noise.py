@@ -5,9 +5,10 @@ from pathlib import Path
 import numpy as np
 
 from wordfuse.arrays import Array
-from wordfuse.corpus.audio import is_silent, read_audio, resample, too_long
+from wordfuse.corpus.audio import MEASURING_ERROR, is_silent, read_audio, resample, too_long
 from wordfuse.corpus.levels import levelled
 from wordfuse.corpus.matlab import largest_size, read_matlab
+from wordfuse.corpus.sound_files import lasts_beyond
 from wordfuse.corpus.utterance import Clip
 from wordfuse.errors import InputError
 from wordfuse.simulate.mixing import Noise, mean_square
@@ -19,13 +20,22 @@ SHORTEST_SECONDS = 0.1
 ADVICE = "keep a stretch that is typical of the noise, since a few minutes are enough"
 
 
+def check_length(path: Path) -> None:
+    """Refuses a noise that is too long, without decoding it."""
+    if path.suffix.lower() == ".mat":
+        is_too_long = largest_size(path) > MAX_NOISE_SECONDS * NOISEX_RATE
+    else:
+        is_too_long = lasts_beyond(Clip(str(path)), MAX_NOISE_SECONDS + MEASURING_ERROR)
+    if is_too_long:
+        raise too_long(path, MAX_NOISE_SECONDS, ADVICE)
+
+
 def read_recording(path: Path) -> tuple[Array, int]:
     if path.suffix.lower() != ".mat":
         return read_audio(Clip(str(path)), MAX_NOISE_SECONDS, ADVICE)
     if path.stem.lower() not in NOISEX:
         raise InputError(f"{path} is not one of NOISEX-92's files, so its rate is unknown. Save it as WAV.")
-    if largest_size(path) > MAX_NOISE_SECONDS * NOISEX_RATE:
-        raise too_long(path, MAX_NOISE_SECONDS, ADVICE)
+    check_length(path)
     samples = levelled(max(read_matlab(path).values(), key=np.size).ravel())
     return samples / max(np.abs(samples).max(), 1), NOISEX_RATE
 
