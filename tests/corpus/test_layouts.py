@@ -13,8 +13,9 @@ from hypothesis import strategies as st
 from wordfuse.corpus.audio import read_speech
 from wordfuse.corpus.datadir import read_data_dir
 from wordfuse.corpus.importer import Importer
-from wordfuse.corpus.layouts import find_utterances, listed_files, with_speakers
+from wordfuse.corpus.layouts import find_utterances, listed_files
 from wordfuse.corpus.pauses import count_takes, takes, trimmed
+from wordfuse.corpus.speakers import with_speakers
 from wordfuse.corpus.tools import combine, fix, subset, validate
 from wordfuse.corpus.utterance import Clip, Fault
 from wordfuse.errors import InputError
@@ -35,7 +36,8 @@ def test_word_folders_keep_their_names_and_skip_litter(tmp_path):
             (tmp_path / "top" / word / litter).write_text("x")
     write(tmp_path / "top/no/anna_1.flac")
     found = list(with_speakers(find_utterances(tmp_path), r"/(\w+)_\d", tmp_path))
-    assert sorted(u.id for u in found) == sorted([*(f"anna-{word}-anna_1" for word in WORDS), "anna-no-anna_1-2"])
+    assert {u.id for u in found if u.word != "no"} == {f"anna-{word}-anna_1" for word in WORDS if word != "no"}
+    assert len({u.id for u in found if u.id.startswith("anna-no-anna_1-")}) == 2
     assert {(u.speaker, u.word) for u in found} == {("anna", word) for word in WORDS}
     assert {u.speaker for u in with_speakers([u for u in found if " " in u.word], "(s .a)", tmp_path)} == {"s_$a"}
     assert "finds no speaker in top/007/anna_1.WAV" in next(with_speakers(found[:1], "omar", tmp_path)).cause

@@ -1,72 +1,139 @@
 """A corpus as a CSV or TSV list, as people type it or a spreadsheet saves it."""
 
 import csv
-import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from wordfuse.errors import InputError, fault_list
 from wordfuse.textfiles import read_text
 
 LIST_SUFFIXES = ".csv", ".tsv", ".txt"
-# Each column, with a pattern for the headers that it goes by, less their spaces and signs.
+SPREADSHEET_SUFFIXES = ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers"
+_SECONDS = "(in)?(s|sec|secs|seconds)?"
+# Each column, with patterns for the headers that it goes by, less their spaces and signs. An earlier pattern wins.
 COLUMNS = {
-    "path": r"(audio|wav|sound)|(audio|wav|sound)?(path|file|filename|filepath)",
-    "word": r"word|label|text|command",
-    "speaker": r"(speaker|spk|talker)(id|name)?",
-    "video": r"video(path|file)?",
-    "start": r"(start|begin)(time)?(s|sec|secs|seconds)?",
-    "end": r"(end|stop)(time)?(s|sec|secs|seconds)?",
-    "fold": r"fold",
+    "path": (r"(audio|wav|sound)|(audio|wav|sound)?(path|file|filename|filepath)", r"relativepath|recording|clip"),
+    "word": (r"word|label|text|command", r"sentence|transcript|transcription|keyword"),
+    "speaker": (r"(speaker|spk|talker)(id|name)?", r"clientid"),
+    "video": (r"video(path|file)?",),
+    "start": (rf"(start|begin)(time)?{_SECONDS}",),
+    "end": (rf"(end|stop)(time)?{_SECONDS}",),
+    "offset": (rf"offset{_SECONDS}",),
+    "duration": (rf"(duration|dur){_SECONDS}",),
+    "fold": (r"fold",),
+    "split": (r"split", r"subset", r"partition", r"set"),
 }
-OTHER_UNITS = r"(start|begin|end|stop)(time)?(ms|msec|milliseconds|samples?|frames?)|offset"
+_OTHER_UNITS = r"(in)?(ms|msec|milliseconds|samples?|frames?)"
 HEADER_WITHIN = 20  # lines
-REMEDY = "The header names the columns path and word, and any of speaker, video, start, end and fold."
+REMEDY = "The header names the columns path and word, and any of speaker, video, start, end, duration and fold."
+
+Entry = dict[str, str]  # a row's text in each of COLUMNS
 
 
-def read_list(path: Path) -> list[tuple[int, dict[str, str]]]:
-    """Each row's line number, and its text in each known column. Lines above the header are a title."""
-    text = read_text(path)
+def has_header(path: Path, needed: str = "word") -> bool:
+    return _header(read_text(path).split("\n", 50 * HEADER_WITHIN), needed) is not None
+
+
+def read_list(path: Path, needed: str = "word") -> list[tuple[int, Entry]]:
+    """Each row with its line number. The header has a path and the `needed` column, and lines above it are a title."""
+    if path.suffix.lower() in SPREADSHEET_SUFFIXES:
+        raise InputError(f"{path} is a spreadsheet. Save its sheet as CSV (UTF-8) in the same folder, and give that.")
+    lines = read_text(path).split("\n")
+    if not (found := _header(lines, needed)):
+        raise InputError(f"{path} has no header. {REMEDY}")
+    index, delimiter, header = found
+    names = _columns(header)
+    _check_header(path, header, names)
+    names = ["start" if name == "offset" else name for name in names]
+    entries, faults = [], []
+    for number, cells in _rows(lines, index + 1, delimiter, names):
+        used = {name: cell for name, cell in zip(names, cells, strict=False) if name}
+        if any(cells[len(names) :]):
+            faults.append(f"{path.name}:{number}  has more fields than the header")
+        elif any(re.search(r'[\n\t]|^"[^"]*$|^[^"]*"$', cell) for cell in used.values()):
+            faults.append(f"{path.name}:{number}  has a quote that does not end in its field")
+        entries.append((number, dict.fromkeys(COLUMNS, "") | used))
+    if faults:
+        remedy = 'Put "quotes" around any field that holds the separator, and take out those that stand alone.'
+        raise fault_list(f"{path} cannot be used", faults, remedy)
+    return entries
+
+
+def _header(lines: Sequence[str], needed: str) -> tuple[int, str, list[str]] | None:
+    """Its index, the delimiter and its cells."""
+    top = [(index, line) for index, line in enumerate(lines[: 50 * HEADER_WITHIN]) if line.strip("\t;, ")]
     for delimiter in "\t;,":
-        rows = _rows(text, delimiter)
-        for _, (_, header) in zip(range(HEADER_WITHIN), rows, strict=False):
-            names = [_column(cell) for cell in header]
-            if "word" in names and ("path" in names or "video" in names):
-                if odd := [cell for cell in header if re.fullmatch(OTHER_UNITS, _plain(cell))]:
-                    raise InputError(f"{path} has the column {odd[0]}. Give times in seconds, as start and end.")
-                return _entries(path, names, rows)
-    raise InputError(f"{path} has no header. {REMEDY}")
-
-
-def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=delimiter != "\t")
-    try:
-        for row in reader:
-            if any(cells := [cell.strip() for cell in row]):
-                yield reader.line_num, cells
-    except csv.Error as error:
-        raise InputError(f"line {reader.line_num} of the list cannot be read ({error}). Check its quotes.") from error
+        for index, line in top[:HEADER_WITHIN]:
+            with suppress(csv.Error):
+                names = _columns(cells := _record([line], delimiter))
+                if needed in names and ("path" in names or "video" in names):
+                    return index, delimiter, cells
+    return None
 
 
 def _plain(header: str) -> str:
     return re.sub(r"[\W_]", "", header).casefold()
 
 
-def _column(header: str) -> str:
-    return next((column for column, pattern in COLUMNS.items() if re.fullmatch(pattern, _plain(header))), "")
+def _columns(header: Sequence[str]) -> list[str | None]:
+    names: list[str | None] = [None] * len(header)
+    for column, patterns in COLUMNS.items():
+        for pattern in patterns:
+            if column not in names:
+                names = [column if re.fullmatch(pattern, _plain(c)) else n for c, n in zip(header, names, strict=True)]
+    return names
 
 
-def _entries(path: Path, names: list[str], rows: Iterator[tuple[int, list[str]]]) -> list[tuple[int, dict[str, str]]]:
+def _check_header(path: Path, header: Sequence[str], names: Sequence[str | None]) -> None:
     if twice := [name for name in COLUMNS if names.count(name) > 1]:
         raise InputError(f"{path} has two columns that could be the {twice[0]}. Rename the one that is not.")
-    entries, faults = [], []
-    for number, cells in rows:
-        if any(cells[len(names) :]):
-            faults.append(f"{path.name}:{number}  has more fields than the header")
-        elif any("\n" in cell for name, cell in zip(names, cells, strict=False) if name):
-            faults.append(f"{path.name}:{number}  ends a quote that began on an earlier line")
-        entries.append((number, dict.fromkeys(COLUMNS, "") | dict(zip(names, cells, strict=False))))
-    if faults:
-        raise fault_list(f"{path} cannot be used", faults, 'Put "quotes" around any field that holds the separator.')
-    return entries
+    times = (
+        "start|begin|end|stop|offset" if {"end", "duration"} & {*names} else "start|begin|end|stop|offset|dur(ation)?"
+    )
+    odd = [cell for cell in header if re.fullmatch(f"({times})(time)?{_OTHER_UNITS}", _plain(cell))]
+    if "offset" in names and ("start" in names or "duration" not in names):  # some mean a start by it, some an end
+        odd.append(header[names.index("offset")])
+    if odd:
+        raise InputError(f"{path} has the column {odd[0]}. Give times in seconds, as start and end, or rename it.")
+
+
+def _record(lines: Sequence[str], delimiter: str) -> list[str]:
+    return [
+        cell.strip() for cell in next(csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != "\t"), [])
+    ]
+
+
+def _rows(
+    lines: Sequence[str], index: int, delimiter: str, names: Sequence[str | None]
+) -> Iterator[tuple[int, list[str]]]:
+    """A quoted field may go on over several lines, as a spreadsheet saves them, but it may not swallow a row."""
+    path_column = names.index("path" if "path" in names else "video")
+
+    def is_row(line: str) -> bool:
+        cells = line.split(delimiter)
+        return len(cells) > max(path_column, 1) and bool(re.search(r"\w[./\\]\w", cells[path_column]))
+
+    while index < len(lines):
+        # The line after the last shows a quote that is never closed.
+        rest = (lines[at] + "\n" if at < len(lines) else "\n" for at in range(index, len(lines) + 1))
+        reader = csv.reader(rest, delimiter=delimiter, skipinitialspace=delimiter != "\t")
+        cells = None
+        with suppress(csv.Error):
+            cells = next(reader)
+        taken = lines[index : index + reader.line_num]
+        swallows = reader.line_num > len(taken) or (
+            len(taken) > 1 and (sum(map(is_row, taken)) > 1 or not _closes(taken))
+        )
+        if cells is None or swallows:
+            taken = taken[:1]
+            cells = [re.sub(r'^\s*"([^"]*)"\s*$', r"\1", cell) for cell in taken[0].split(delimiter)]
+        if any(cells := [cell.strip() for cell in cells]):
+            yield index + 1, cells
+        index += len(taken)
+
+
+def _closes(lines: Sequence[str]) -> bool:
+    """Whether the last line ends the quoted field, rather than opening one of its own."""
+    return bool(re.match(r'(?:[^"]|"")*+" *(?:[\t;,]|$)', lines[-1]))

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from wordfuse.corpus.audio import read_channels
-from wordfuse.corpus.files import AUDIO_SUFFIXES, find_files
+from wordfuse.corpus.files import find_files, is_recording
 from wordfuse.corpus.settings import MAX_MICROPHONES, MAX_UTTERANCE_SECONDS
 from wordfuse.corpus.utterance import Clip, Fault, Utterance
 from wordfuse.errors import InputError, fault_list, some
@@ -28,7 +28,7 @@ def microphone_folders(corpus: Path) -> dict[int, Path]:
         return microphone_folders(folders[0])
     numbered = {int(match[1]): path for path in folders if (match := re.fullmatch(_NUMBER, path.name, re.IGNORECASE))}
     others = (path for path in folders if path not in numbered.values())
-    if len(numbered) < 2 or any(next(find_files(path, AUDIO_SUFFIXES), None) for path in others):
+    if len(numbered) < 2 or any(is_recording(file) for path in others for file in find_files(path)):
         return {}
     return dict(sorted(numbered.items()))
 

@@ -1,22 +1,26 @@
 """Cutting recordings that hold several takes of a word into one utterance each."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
 from wordfuse.corpus.audio import read_audio, wav_path, write_wav
 from wordfuse.corpus.datadir import write_data_dir
+from wordfuse.corpus.ids import in_kaldi_order
 from wordfuse.corpus.importer import tokenised
-from wordfuse.corpus.layouts import find_utterances, with_speakers
+from wordfuse.corpus.layouts import find_utterances
 from wordfuse.corpus.pauses import KEPT_SILENCE, count_takes, sounds
+from wordfuse.corpus.reading import Reading
+from wordfuse.corpus.speakers import name_speakers
 from wordfuse.corpus.tools import LONGEST_SECONDS, check_new
 from wordfuse.corpus.utterance import Clip, Fault, Utterance
 from wordfuse.errors import InputError, describe, fault_list
+from wordfuse.textfiles import token, write_text
 
 
-def split_takes(corpus: Path, out: Path, speaker_pattern: str) -> dict[str, int]:
+def split_takes(corpus: Path, out: Path, speaker_pattern: str, vocabulary: Sequence[str] = ()) -> dict[str, int]:
     """Writes a data dir whose `segments` point into the corpus, and each cut take to `out`/wav to listen to.
 
     Returns the number of takes in each recording that was cut.
@@ -24,23 +28,28 @@ def split_takes(corpus: Path, out: Path, speaker_pattern: str) -> dict[str, int]
     if out.resolve().is_relative_to(corpus.resolve()):
         raise InputError(f"{out} is inside the corpus. Name a folder elsewhere.")
     check_new(out)
-    found = map(tokenised, find_utterances(corpus.absolute()))
+    reading = Reading(speaker_pattern, frozenset(map(token, vocabulary)))
+    found = name_speakers(list(map(tokenised, find_utterances(corpus.absolute(), reading))), reading, corpus.absolute())
+    for note in reading.notes:
+        print(f"note: {note}")
     utterances, counts, faults = list[Utterance](), {}, []
-    for item in with_speakers(found, speaker_pattern, corpus.absolute()) if speaker_pattern else found:
+    for item in found:
         try:
             if isinstance(item, Fault):
                 raise InputError(item.cause)
-            own = list(_takes(item, out))
+            takes = list(_takes(item, out))
         except InputError as error:
             faults.append(f"{item.id}  {describe(error)}")
             continue
-        utterances += own
-        if item.audio and len(own) > 1:
-            counts[item.audio.path] = len(own)
+        utterances += takes
+        if item.audio and len(takes) > 1:
+            counts[item.audio.path] = len(takes)
     if faults:
         shutil.rmtree(out / "wav", ignore_errors=True)
         raise fault_list(f"{len(faults):,} recordings cannot be used", faults, "Repair them, or take them out.")
-    write_data_dir(out, utterances)
+    write_data_dir(out, [item for item in in_kaldi_order(utterances) if isinstance(item, Utterance)])
+    if reading.labels:
+        write_text(out / "label", "; ".join(reading.labels) + "\n")
     return counts
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 UNKNOWN = "<unk>"  # the word of an intruder: it is tested, and never trained on
+NOBODY = "unknown"  # the speaker of every recording in a corpus that names none
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +28,7 @@ class Utterance:
     fold: int = 0  # the fold that tests it; 0 if it is only trained on
     duration: float | None = None
     microphones: tuple[Clip | None, ...] = ()  # from an importer, in place of `audio`; None where one is absent
+    former_id: str | None = None  # the id that the corpus gives it, if Kaldi's order needed another
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,141 @@
+"""The utterances of a list, and the lists that lie in a corpus's folder."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from wordfuse.corpus.files import film_of
+from wordfuse.corpus.ids import with_distinct_ids
+from wordfuse.corpus.lists import LIST_SUFFIXES, Entry, has_header, read_list
+from wordfuse.corpus.reading import Reading
+from wordfuse.corpus.roles import are_sides, side_of
+from wordfuse.corpus.utterance import NOBODY, Clip, Fault, Utterance
+from wordfuse.errors import InputError, some
+
+SAMPLED_ROWS = 20
+ROUNDING = 0.02  # seconds by which a start and a duration may miss the end
+
+
+def lists_in(folder: Path, needed: str = "word") -> list[Path]:
+    """The files right in `folder` whose header has a path and the `needed` column."""
+    lists = []
+    for path in sorted(folder.glob("[!.]*")):
+        if path.suffix.lower() in LIST_SUFFIXES and path.is_file():
+            try:
+                lists += [path] if has_header(path, needed) else []
+            except InputError:
+                if path.suffix.lower() != ".txt":  # which is more often a read-me
+                    raise
+    return lists
+
+
+def choose_lists(lists: Sequence[Path]) -> list[Path]:
+    """The only one, or those of a split, without others such as Common Voice's `validated.tsv` that overlap them."""
+    if len(lists) == 1:
+        return list(lists)
+    by_side = [
+        [path for path in lists if side_of(path.stem) == side] for side in {side_of(p.stem) for p in lists} if side
+    ]
+    # DeepSpeech has train-all.csv beside train.csv.
+    chosen = [path for group in by_side for path in [p for p in group if p.stem.isalpha()] or group]
+    if not chosen or (len(by_side) == 1 and not all(side_of(path.stem) or "validated" in path.stem for path in lists)):
+        raise InputError(
+            f"{lists[0].parent} has several lists: {some([path.name for path in lists])}. Give one of them as "
+            "--corpus, or call them train, dev and test."
+        )
+    return sorted(chosen)
+
+
+def from_lists(lists: Sequence[Path], reading: Reading) -> list[Utterance | Fault]:
+    """Several lists are the sets of a split, by their names or their folders'."""
+    tables = {path: read_list(path) for path in lists}
+    entries = [entry for rows in tables.values() for _, entry in rows]
+    if named := any(entry["speaker"] for entry in entries):
+        reading.speakers_from = f"the speaker column of {lists[0].name}"
+    has_folds = any(entry["fold"] for entry in entries)
+    has_split = are_sides({entry["split"] for entry in entries})
+    top = os.path.commonpath([path.parent for path in lists])
+    found, sides = [], []
+    for path, rows in tables.items():
+        folder_of = base_folder(path, [entry for _, entry in rows])
+        below = os.path.relpath(path.parent, top)
+        for number, entry in rows:
+            item = _utterance(entry, folder_of(entry), f"{path.name}:{number}", named)
+            place = os.path.normpath(os.path.join(below, _name(entry)))
+            if isinstance(item, Fault):
+                place = f"{place} {' '.join(entry.values())}"
+            elif (clip := item.audio or item.video) and clip.end is not None:
+                place = f"{place} {clip.start:.6f} {clip.end:.6f}"
+            found.append((item, place))
+            side = side_of(entry["split"]) if has_split else side_of(path.stem) or side_of(path.parent.name)
+            sides.append(None if has_folds else side)
+    return reading.with_sides(list(zip(with_distinct_ids(found), sides, strict=True)))
+
+
+def base_folder(listing: Path, entries: Sequence[Entry]) -> Callable[[Entry], Path]:
+    """Where a row's path starts: beside the list; or, if nothing is there, in its word's folder or one like `clips`."""
+    sample = entries[:: len(entries) // SAMPLED_ROWS + 1]
+
+    def hits(folder_of: Callable[[Entry], Path]) -> int:
+        return sum(os.path.isfile(beside(folder_of(entry), _name(entry))) for entry in sample)
+
+    def always(folder: Path) -> Callable[[Entry], Path]:
+        return lambda _: folder
+
+    def by_word(entry: Entry) -> Path:
+        return beside(listing.parent, entry["word"])
+
+    if hits(usual := always(listing.parent)):
+        return usual
+    return max([usual, by_word, *map(always, sorted(listing.parent.glob("[!.]*/")))], key=hits)
+
+
+def beside(folder: Path, name: str) -> Path:
+    """A path from a list, which may have been written on Windows, or in another Unicode form than the disk's."""
+    spellings = (
+        unicodedata.normalize(form, text) for text in (name, name.replace("\\", "/")) for form in ("NFC", "NFD")
+    )
+    paths = [
+        folder / os.path.expanduser(spelling) for spelling in dict.fromkeys((name, *spellings)) if "\0" not in name
+    ]
+    return next(filter(os.path.exists, paths), folder / name.replace("\0", "?"))
+
+
+def _name(entry: Entry) -> str:
+    return (entry["path"] or entry["video"]).replace("\\", "/")
+
+
+def _utterance(entry: Entry, folder: Path, line: str, needs_speaker: bool) -> Utterance | Fault:
+    speaker, stem = entry["speaker"] or NOBODY, Path(_name(entry)).stem
+    id_ = f"{speaker}-{entry['word']}-{stem}"
+    try:
+        start, end, duration, fold = (_number(entry, column) for column in ("start", "end", "duration", "fold"))
+        start, fold = start or 0.0, fold or 0.0
+        if not entry["word"] or not stem or (needs_speaker and not entry["speaker"]):
+            raise InputError("lacks its path, word or speaker")
+        if start < 0 or (end is not None and 0 <= end <= start) or duration == 0 or fold % 1 or fold < 0:
+            raise InputError("needs a start before its end, and a fold that is a whole number")
+    except InputError as error:
+        return Fault(id_, f"{line} {error}")
+    end = None if end is None or end < 0 else end
+    if start or end is not None:
+        id_ += f"-{round(1000 * start):07}"
+    if duration is not None and duration > 0:
+        if end is not None and abs(start + duration - end) > ROUNDING:
+            return Fault(id_, f"{line} has a duration that is not the time from its start to its end")
+        end = end or round(start + duration, 9)
+    audio, video = (Clip(str(beside(folder, entry[c])), start, end) if entry[c] else None for c in ("path", "video"))
+    if audio and not video and (film := film_of(Path(audio.path))):
+        video = Clip(str(film), start, end)
+    return Utterance(id_, speaker, entry["word"], audio, video, fold=int(fold))
+
+
+def _number(entry: Entry, column: str) -> float | None:
+    """With a decimal point or comma; a time may have its hours and minutes before colons."""
+    if not (text := entry[column]):
+        return None
+    if not (match := re.fullmatch(r"(?:(?:(\d+):)?(\d+):)?(-?(?:\d+[.,]?\d*|[.,]\d+))", text)):
+        raise InputError(f"has {text!r} as its {column}, which is not a number")
+    return 3600 * int(match[1] or 0) + 60 * int(match[2] or 0) + float(match[3].replace(",", "."))

@@ -1,0 +1,36 @@
+"""What helps to read a user's corpus, and what the reading has to tell."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from wordfuse.corpus.roles import Side, tested_side
+from wordfuse.corpus.utterance import Fault, Utterance
+from wordfuse.errors import counted, some
+
+
+@dataclass
+class Reading:
+    speaker_pattern: str = ""
+    vocabulary: frozenset[str] = frozenset()
+    lexicon: frozenset[str] = frozenset()  # its words
+    notes: list[str] = field(default_factory=list)
+    labels: list[str] = field(default_factory=list)
+    speakers_from: str | None = None  # what in the corpus states its speakers, which no pattern then overrides
+
+    def pass_over(self, why: str, paths: Sequence[Path], corpus: Path) -> None:
+        if paths:
+            names = [str(path.relative_to(corpus)).encode(errors="replace").decode() for path in paths]
+            self.notes.append(f"{counted(len(names), 'file')} passed over, {why}: {some(names, 10)}")
+
+    def with_sides(self, found: Sequence[tuple[Utterance | Fault, Side | None]]) -> list[Utterance | Fault]:
+        """The tested side of a published split becomes fold 1, and the rest fold 0."""
+        if not (tested := tested_side(side for _, side in found)):
+            return [item for item, _ in found]
+        count = sum(side == tested for _, side in found)
+        self.notes.append(
+            f"the corpus has a split: its {tested} set of {count:,} is fold 1, and the rest is trained on"
+        )
+        return [
+            replace(item, fold=int(side == tested)) if isinstance(item, Utterance) else item for item, side in found
+        ]
