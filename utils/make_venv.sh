@@ -12,15 +12,17 @@ made_here() { [ -x .venv/bin/python ] && [ "$(cat .venv/made-in 2>/dev/null)" = 
 installed() { made_here && [ "$(cat ".venv/installed-$requirements" 2>/dev/null)" = "$wanted" ]; }
 if installed; then exit 0; fi
 
+# As requires-python in pyproject.toml.
+suits() { "$1" -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))' 2>/dev/null; }
 python=
-for candidate in ${PYTHON:-python3 python3.13 python3.12 python3.11 python}; do
-  if "$candidate" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+for candidate in ${PYTHON:-python3 python3.14 python3.13 python3.12 python3.11 python}; do
+  if suits "$candidate"; then
     python=$candidate
     break
   fi
 done
 if [ -z "$python" ]; then
-  echo "error: wordfuse needs Python 3.11 or later. Install it, or name yours with PYTHON=/path/to/python." >&2
+  echo "error: wordfuse needs Python 3.11 to 3.14. Install one, or name yours with PYTHON=/path/to/python." >&2
   exit 1
 fi
 
@@ -30,7 +32,7 @@ exec 9>>.venv.lock
 if installed; then exit 0; fi
 
 echo "Installing $requirements into $here/.venv. This happens once, and takes a few minutes." >&2
-if ! made_here; then
+if ! made_here || ! suits .venv/bin/python; then
   if [ -f .venv/made-in ]; then rm -rf .venv; fi
   "$python" -m venv .venv >&2 || {
     echo "error: $python cannot make a venv. On Debian and Ubuntu, install the package python3-venv." >&2
