@@ -25,6 +25,7 @@ from helpers import ENVIRONMENT, REPO, TIMED, Recipe
 from wordfuse.experiment.output import remove_output
 
 VICTIMS = "all", "main", "worker"
+PATIENCE = 300  # seconds; only a test that has failed waits this long, however busy the machine
 
 
 def digests(work):
@@ -63,11 +64,11 @@ def processes(group):
     """The live ones, with their commands."""
     listing = subprocess.check_output(["ps", "-A", "-ww", "-o", "pid=,pgid=,stat=,args="], text=True)
     rows = (line.split(maxsplit=3) for line in listing.splitlines())
-    return {int(pid): command for pid, own, state, command in rows if int(own) == group and state[0] != "Z"}
+    return {int(pid): command for pid, pgid, state, command in rows if int(pgid) == group and state[0] != "Z"}
 
 
-def until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
+def until(condition):
+    deadline = time.monotonic() + PATIENCE
     while not (value := condition()):
         assert time.monotonic() < deadline, "it did not happen in time"
         time.sleep(0.05)
@@ -82,7 +83,7 @@ def kill(process, victim):
         else:
             workers = [pid for pid, command in processes(process.pid).items() if "spawn_main" in command]
             os.kill(workers[0] if victim == "worker" and workers else process.pid, signal.SIGKILL)
-    printed = process.communicate(timeout=60)[0]
+    printed = process.communicate(timeout=PATIENCE)[0]
     assert "Traceback" not in printed, printed
     until(lambda: not processes(process.pid))
     return process.returncode != 0

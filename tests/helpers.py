@@ -14,6 +14,7 @@ from pathlib import Path
 
 import av
 import numpy as np
+import soundfile
 
 REPO = Path(__file__).resolve().parent.parent
 ENVIRONMENT = {**os.environ, "WORDFUSE_PYTHON": sys.executable, "no_proxy": "127.0.0.1"}
@@ -81,6 +82,12 @@ def keyed(path):
 
 def tone(seconds=0.5, rate=16000, hertz=440, level=0.3):
     return (level * np.sin(2 * np.pi * hertz * np.arange(round(seconds * rate)) / rate)).astype(np.float32)
+
+
+def play_backwards(path):
+    """Makes it another recording, and no copy of any."""
+    samples, rate = soundfile.read(path, dtype="int16")
+    soundfile.write(path, samples[::-1], rate)
 
 
 def write_film(path, frames, times, sound=None, sound_starts=0.0):

@@ -34,7 +34,7 @@ trap 'kill $(jobs -p)' EXIT
 slurmctld -D >"$folder/slurmctld.log" 2>&1 &
 slurmd -D -N localhost >"$folder/slurmd.log" 2>&1 &
 until [ "$(sinfo --noheader --format=%T 2>/dev/null)" = idle ]; do
-  [ "$SECONDS" -lt 60 ] || { echo "error: Slurm did not start; see $folder" >&2; exit 1; }
+  [ "$SECONDS" -lt 300 ] || { echo "error: Slurm did not start; see $folder" >&2; exit 1; }
   sleep 0.2
 done
 echo ready

@@ -52,7 +52,6 @@ def test_one_command_counts_measures_and_exports(done):
     assert done.recognizer.manifest.system == "audio_robust"
 
 
-@pytest.mark.thorough
 def test_a_list_and_a_data_dir_give_what_the_folders_give(done, tmp_path):
     files = sorted(done.corpus.glob("*/*"), reverse=True)
     (tmp_path / "list.csv").write_text("word,path\n" + "".join(f"{path.parent.name},{path}\n" for path in files))
@@ -194,7 +193,13 @@ def test_ctm_prints_words_from_a_pipe_that_is_still_open(done, tmp_path):
 def test_a_sites_background_raises_the_threshold(done, tmp_path):
     soundfile.write(tmp_path / "site.wav", long_recording(done.corpus)[0], 16000)  # where people say the commands
     copy = Recipe(shutil.copytree(done.work, tmp_path / "work"), done.corpus, "template")
+    # Stage 9's threshold lies among these words' confidences, above or below all of them as the processor rounds.
+    # So it is lowered, in as many characters, since a file of another size would be made again.
+    fitted = copy.work / "exp/all/audio_robust/reject_confidence/rejection.json"
+    threshold = repr(done.recognizer.manifest.threshold)
+    fitted.write_text(fitted.read_text().replace(threshold, "0.3".ljust(len(threshold))))
     printed = copy.run("--stage", "11", "--only-folds", "all", "--set", f"export.background={tmp_path / 'site.wav'}")
+    assert "gives 4 false words at the threshold 0.300, and 0 at" in printed
     assert "right answers it rejects" in printed
-    assert wordfuse.Recognizer.load(copy.work / "export").manifest.threshold > done.recognizer.manifest.threshold
+    assert wordfuse.Recognizer.load(copy.work / "export").manifest.threshold > 0.3
     assert command(*WORDFUSE, "recognize", "--ctm", copy.work / "export", tmp_path / "site.wav") == ""

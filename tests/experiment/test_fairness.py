@@ -4,17 +4,19 @@ import shutil
 
 import numpy as np
 import soundfile
-from helpers import REPO, Recipe, command, keyed, tone
+from helpers import REPO, Recipe, command, keyed, play_backwards, tone
 
-from wordfuse.corpus.video import write_video
+from wordfuse.corpus.utterance import Clip
+from wordfuse.corpus.video import read_video, write_video
 from wordfuse.experiment.scaffold import init
 
 
 def test_nothing_fitted_for_a_fold_depends_on_its_test_speakers(recipe, tmp_path):
     recipe.start()
     speaker = recipe.corpus / "synth01"  # tested in fold 1, trained on in fold 2
+    play_backwards(speaker / "sam-1.wav")
+    write_video(speaker / "sam-1.mkv", read_video(Clip(str(speaker / "sam-1.mkv"))).frames[::-1].copy(), 30)
     for suffix in ".wav", ".mkv":
-        shutil.copy(recipe.corpus / "synth03" / f"o-1{suffix}", speaker / f"sam-1{suffix}")
         (speaker / f"chil-2{suffix}").rename(speaker / f"pal-2{suffix}")  # a word that nobody else says
     (tmp_path / "corrections").write_text("synth01-yuk-1 relabel 오\n", encoding="utf-8")
     correct = "--set", f"corrections={tmp_path / 'corrections'}"

@@ -5,11 +5,10 @@ import resource
 import shutil
 import signal
 import subprocess
-import time
 from types import SimpleNamespace
 
 import pytest
-from faults import differences, digests, kill, processes, started, until, without_stage
+from faults import PATIENCE, differences, digests, kill, processes, started, until, without_stage
 from helpers import ENVIRONMENT, REPO, Recipe
 
 from wordfuse.errors import InputError
@@ -22,11 +21,13 @@ def expected(small_run):
     return digests(small_run.work)
 
 
-@pytest.mark.parametrize(("stage", "victim", "delay"), [(2, "all", 0.9), (7, "main", 1.2), (3, "worker", 0.6)])
-def test_a_rerun_after_a_kill_leaves_the_same_files(small_run, expected, tmp_path, stage, victim, delay):
+@pytest.mark.parametrize(("stage", "victim"), [(2, "all"), (7, "main"), (3, "worker")])
+def test_a_rerun_after_a_kill_leaves_the_same_files(small_run, expected, tmp_path, stage, victim):
     recipe = without_stage(small_run, stage, tmp_path / "work")
+    logs = recipe.work / "log"
+    shutil.rmtree(logs)
     process = started(recipe, stage)
-    time.sleep(delay)
+    until(lambda: len(list(logs.rglob("*.log"))) > 1)  # jobs are under way, and the report is still to come
     assert kill(process, victim)
     recipe.run()
     assert differences(recipe.work, expected) == []
@@ -55,13 +56,14 @@ def test_a_failed_write_and_lost_files_are_made_good_and_users_files_stay(small_
 
 def test_ctrl_c_leaves_no_process_behind(tmp_path):
     (tmp_path / "corpus").mkdir()
-    (tmp_path / "corpus/wav.scp").write_text("a sleep 100 |\n")
-    (tmp_path / "corpus/text").write_text("a yes\n")
+    # A worker that outlived the signal would go on to the next command.
+    (tmp_path / "corpus/wav.scp").write_text("".join(f"{id_} sleep 900 |\n" for id_ in "abc"))
+    (tmp_path / "corpus/text").write_text("a yes\nb no\nc yes\n")
     process = started(Recipe(tmp_path / "work", None, "template"), 1, "--corpus", tmp_path / "corpus")
-    until(lambda: "sleep 100" in processes(process.pid).values())
+    until(lambda: "sleep 900" in processes(process.pid).values())
     os.killpg(process.pid, signal.SIGINT)
-    assert (process.communicate(timeout=60)[0].strip(), process.returncode) == ("interrupted", 130)
-    until(lambda: not processes(process.pid), seconds=10)
+    assert (process.communicate(timeout=PATIENCE)[0].strip(), process.returncode) == ("interrupted", 130)
+    until(lambda: not processes(process.pid))
 
 
 def test_too_little_disk_is_found_before_stage_2_writes(small_run, tmp_path, monkeypatch):

@@ -76,7 +76,6 @@ def test_a_microphone_that_is_not_there_is_named(done):
     assert "needs phone models" in done.run("--dry-run", "--set", "corpus.lexicon=", fails=True)
 
 
-@pytest.mark.thorough
 def test_measured_responses_replace_the_simulation(recipe, tmp_path):
     (tmp_path / "rirs").mkdir()
     for place, delays in {"door": (48, 480), "sofa": (960, 96)}.items():
@@ -110,7 +109,7 @@ def recorded(corpus, folder, as_channels):
     return folder
 
 
-@pytest.mark.parametrize("as_channels", [pytest.param(True, marks=pytest.mark.thorough), False])
+@pytest.mark.parametrize("as_channels", [True, False])
 def test_real_recordings_work_and_a_missing_channel_is_a_counted_absence(small_corpus, tmp_path, as_channels):
     recipe = Recipe(tmp_path / "work", recorded(small_corpus, tmp_path / "corpus", as_channels))
     printed = recipe.start(
@@ -124,7 +123,6 @@ def test_real_recordings_work_and_a_missing_channel_is_a_counted_absence(small_c
     assert {row["words"] for row in recipe.rows("results/accuracy.tsv")} == {"16"}
 
 
-@pytest.mark.thorough
 def test_an_export_takes_all_microphones_or_one_and_times_the_word_by_a_live_one(small_corpus, tmp_path):
     recipe = Recipe(tmp_path / "work", recorded(small_corpus, tmp_path / "corpus", as_channels=True))
     more = (

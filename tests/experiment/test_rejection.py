@@ -5,7 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
-from helpers import REPO, Recipe, keyed
+from helpers import REPO, Recipe, keyed, play_backwards
 from sklearn.metrics import roc_curve
 
 METHODS = [("discrete", m) for m in ("likelihood_ratio", "entropy", "model_entropy")] + [("audio_robust", "confidence")]
@@ -66,11 +66,10 @@ def test_the_confidence_accepts_words_and_rejects_noise_and_silence(done):
     assert all(part in page for part in ("(figures/det.png)", "(figures/reliability.png)", "entropy in bits"))
 
 
-@pytest.mark.thorough
 def test_nothing_fitted_depends_on_intruders_or_test_speakers(done, tmp_path):
     corpus = shutil.copytree(done.corpus, tmp_path / "corpus")
-    for path in [*corpus.glob("*/i-*"), *corpus.glob("*/sa-*"), *corpus.glob("synth01/*")]:
-        shutil.copy(corpus / "synth03/o-1.wav", path)
+    for path in {*corpus.glob("*/i-*"), *corpus.glob("*/sa-*"), *corpus.glob("synth01/*")}:
+        play_backwards(path)
     other = start(tmp_path, corpus)
     for system, method in METHODS:
         for pattern in f"exp/fold1/{system}/*", f"exp/fold1/{system}/reject_{method}/*":

@@ -84,7 +84,6 @@ def test_results_say_which_noises_each_system_has_seen(done):
     assert seen == {(system, "fan") for system in ("audio_robust", "av_robust", "whisper", "audio_pretrained")}
 
 
-@pytest.mark.thorough
 def test_nothing_fitted_depends_on_test_speakers_or_test_noise(done, small_corpus, tmp_path):
     other = start(
         tmp_path,
@@ -103,7 +102,6 @@ def test_another_snr_trains_no_network(done):
     assert all(name.endswith("_3dB") for name in done.pending(*ONE_FOLD, "--set", "noise.snrs=10 3 -5") - {"results"})
 
 
-@pytest.mark.thorough
 def test_networks_train_and_decode_alone_and_score_without_torch(done, tmp_path):
     clean, model = done.work / "data/clean", done.work / "exp/fold1/audio_robust"
     script("steps/06_train_networks.py", clean, model.with_name("audio"), tmp_path / "model", *TINY)

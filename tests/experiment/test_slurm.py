@@ -6,7 +6,7 @@ import signal
 import subprocess
 
 import pytest
-from faults import differences, digests, started, until, without_stage
+from faults import PATIENCE, differences, digests, started, until, without_stage
 from helpers import ENVIRONMENT, REPO, Recipe, command, serving
 
 SLURM = "--cmd=slurm", "--nj=2"
@@ -55,11 +55,12 @@ def test_results_are_those_of_a_local_run_and_downloads_stay_off_the_nodes(clust
 def test_a_cancelled_task_is_reported_and_only_its_jobs_are_redone(cluster, small_run, tmp_path):
     recipe = without_stage(small_run, 3, tmp_path / "work")
     pending = recipe.pending("--stop-stage=3")
-    stalls = '--set=slurm.setup=if [ "$SLURM_ARRAY_TASK_ID" = 1 ]; then echo stalled; sleep 100; fi'
+    stalls = '--set=slurm.setup=if [ "$SLURM_ARRAY_TASK_ID" = 1 ]; then echo stalled; sleep 900; fi'
     process = started(recipe, 3, *SLURM, "--stop-stage=3", stalls)
     until(lambda: len(list(recipe.work.glob("feats/mfcc/*/feats.ark"))) == len(pending) / 2 and len(queue()) == 1)
+    until(lambda: any("stalled" in log.read_text() for log in recipe.work.glob("log/slurm/*/1.log")))
     command("scancel", "--partition=main")
-    printed = process.communicate(timeout=60)[0]
+    printed = process.communicate(timeout=PATIENCE)[0]
     assert "its Slurm task ended with CANCELLED" in printed
     with open(printed.rpartition("Log: ")[2].strip(), encoding="utf-8") as log:
         assert "stalled" in log.read()
@@ -75,7 +76,7 @@ def test_ctrl_c_cancels_and_a_rerun_waits_for_the_tasks_of_a_run_that_was_cut_of
         process = started(recipe, 3, *options)
         until(lambda: queue() == ["RUNNING"] * 2)
         os.killpg(process.pid, sign)
-        process.communicate(timeout=60)
+        process.communicate(timeout=PATIENCE)
         until(lambda sign=sign: len(queue()) == (0 if sign == signal.SIGINT else 2))
     rerun = [REPO / "egs/demo/run.sh", "--workdir", recipe.work, "--stop-stage=3"]
     with subprocess.Popen(rerun, env=ENVIRONMENT, stdout=subprocess.PIPE, text=True) as process:

@@ -21,11 +21,15 @@ from wordfuse.models.settings import NetworkSettings
 TINY = NetworkSettings(width=16, layers=3, channels=8, epochs=40, least_examples=0, batch=16)
 
 
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
 @pytest.mark.parametrize(
     ("kind", "dim", "stride"), [("fbank", 40, 3), ("fbank", 23, 2), ("mouth", 768, 2), ("supplied", 7, 2)]
 )
 def test_onnx_runtime_gives_what_torch_gives_at_any_length(kind, dim, stride):
-    torch.manual_seed(0)
     network = Network(kind, dim, 9, stride, TINY).eval()
     emissions = Neural(to_onnx(network, dim), None)
     for frames in 1, 2, 7, 100:
