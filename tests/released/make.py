@@ -75,7 +75,8 @@ def keep_parts(scratch):
         systems = scratch / experiment / "exp/fold1"
         keep(systems / system, f"fusions/{system}", "fusion.*")
         for scored in system, *streams:
-            keep(systems / scored / "decode_synthetic_hiss_5dB", f"scores/{scored}", "scores.tsv")
+            condition = "clean" if scored.startswith("lips") else "synthetic_hiss_5dB"  # noise does not reach them
+            keep(systems / scored / f"decode_{condition}", f"scores/{scored}", "scores.tsv")
     keep(fold / "discrete/decode_synthetic_hiss_5dB", "scores/discrete", "scores.tsv")
     for folder in fold.glob("*/reject_*"):
         target = f"rejections/{folder.parent.name}/{folder.name.removeprefix('reject_')}"

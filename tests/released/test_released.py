@@ -109,11 +109,11 @@ def test_an_export_of_two_networks(given):
 
 def test_data_dirs(work):
     stored = read_scp(work / "feats/mfcc/clean/feats.scp")
-    found = {
-        u.id: [u.speaker, u.word, u.duration, read_features(stored[u.id]).std()]
-        for u in read_data_dir(work / "data/clean")
-    }
-    assert found == {id_: pytest.approx(row, rel=1e-4) for id_, row in ANSWERS["data"].items()}
+    utterances = read_data_dir(work / "data/clean")
+    assert [u.id for u in utterances] == list(ANSWERS["data"])
+    for u, (speaker, word, duration, spread) in zip(utterances, ANSWERS["data"].values(), strict=True):
+        assert (u.speaker, u.word, u.duration) == (speaker, word, duration)
+        assert read_features(stored[u.id]).std() == pytest.approx(spread, rel=1e-4)
     for name in "data/clean", "data/synthetic_hiss_5dB", "feats/mfcc/clean":
         script("utils/validate_data_dir.py", work / name)
 
