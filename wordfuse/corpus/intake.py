@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -13,6 +13,7 @@ import numpy as np
 from wordfuse.arrays import Array
 from wordfuse.corpus.archive import ArchiveWriter, read_features
 from wordfuse.corpus.audio import NoSamplesError, is_silent, stored_as
+from wordfuse.corpus.likeness import frames_print, sound_print
 from wordfuse.corpus.pauses import count_takes, trimmed_together
 from wordfuse.corpus.rates import read_speech_and_rate
 from wordfuse.corpus.settings import CorpusSettings
@@ -36,6 +37,18 @@ class Intake:
     heard: dict[str, list[Utterance]] = field(default_factory=dict)  # each utterance as each microphone has it
     absent: dict[str, list[int]] = field(default_factory=dict)  # its microphones that are missing or silent
     rates: dict[Clip, int] = field(default_factory=dict)  # at which each stored clip was recorded
+    prints: dict[str, bytes] = field(default_factory=dict)  # of each utterance's features, or its sound unless silent
+
+    def discard(self, ids: Collection[str]) -> None:
+        """With the audio that was stored for them."""
+        for utterance in self.utterances:
+            if utterance.id in ids:
+                for stored in self.heard.pop(utterance.id, [utterance]):
+                    if stored.audio:
+                        Path(stored.audio.path).unlink()
+                self.absent.pop(utterance.id, None)
+                del self.digests[utterance.id]
+        self.utterances = [utterance for utterance in self.utterances if utterance.id not in ids]
 
 
 def take_in(found: Sequence[Utterance | Fault], settings: CorpusSettings, folder: Path) -> Intake:
@@ -67,6 +80,8 @@ def take_in(found: Sequence[Utterance | Fault], settings: CorpusSettings, folder
             intake.rates |= {copy.audio: hertz for copy, hertz in zip(heard, rates, strict=True) if copy.audio}
             first = next((copy for number, copy in enumerate(heard, 1) if number not in absent), heard[0])
             audio, duration = first.audio, first.duration
+            if len(absent) < microphones:
+                intake.prints[utterance.id] = sound_print(recorded[heard.index(first)], rate)
             sound = digest([file_digest(copy.audio.path) for copy in heard if copy.audio])
         elif has_audio and utterance.audio:
             samples, recorded_rate = read_speech_and_rate(utterance.audio, rate)
@@ -76,11 +91,13 @@ def take_in(found: Sequence[Utterance | Fault], settings: CorpusSettings, folder
             (samples,), video = _trimmed([samples], video, rate)
             audio, duration = stored_as(utterance, samples, rate, folder).audio, len(samples) / rate
             assert audio
+            if not is_silent(samples):
+                intake.prints[utterance.id] = sound_print(samples, rate)
             sound, intake.rates[audio] = digest(samples.tobytes()), recorded_rate
         elif has_features and utterance.features:
             frames = read_features(utterance.features)
             features, sound = archive.write(utterance.id, frames), digest(frames.tobytes())
-            widths[utterance.id] = frames.shape[1]
+            widths[utterance.id], intake.prints[utterance.id] = frames.shape[1], frames_print(frames)
         elif has_audio or has_features or not utterance.video:
             raise InputError("has no audio")
         intake.utterances.append(

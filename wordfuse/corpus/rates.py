@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import median_high
 
 from wordfuse.arrays import Array
-from wordfuse.corpus.audio import as_speech, read_audio
+from wordfuse.corpus.audio import CUT_INTO_WORDS, as_speech, read_audio
 from wordfuse.corpus.settings import HIGHEST_AUTO_RATE, LOWEST_RATE, MAX_UTTERANCE_SECONDS
 from wordfuse.corpus.utterance import Clip, Fault, Utterance
 from wordfuse.errors import InputError, fault_list
@@ -30,7 +30,7 @@ def usual_rate(found: Iterable[Utterance | Fault]) -> int:
 
 def read_speech_and_rate(clip: Clip, rate: int) -> tuple[Array, int]:
     """An utterance at `rate`, and the rate of its file."""
-    recorded, recorded_rate = read_audio(clip, MAX_UTTERANCE_SECONDS)
+    recorded, recorded_rate = read_audio(clip, MAX_UTTERANCE_SECONDS, CUT_INTO_WORDS)
     return as_speech(recorded, recorded_rate, rate), recorded_rate
 
 

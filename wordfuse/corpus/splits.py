@@ -1,10 +1,12 @@
 """Folds, and the named splits into training and test utterances that follow from them."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from wordfuse.corpus.datadir import as_people
 from wordfuse.corpus.settings import FoldSettings
 from wordfuse.corpus.utterance import UNKNOWN, Utterance
 from wordfuse.errors import InputError, fault_list, some
@@ -39,8 +41,16 @@ def deal(utterances: Sequence[Utterance], shares: int) -> dict[str, int]:
     return {utterance.id: 1 + turn % shares for turn, utterance in enumerate(ordered)}
 
 
-def assign_folds(utterances: Sequence[Utterance], settings: FoldSettings) -> list[Utterance]:
-    """Folds from `settings.file`, else from `settings.test`, else as the importer gave them, else dealt."""
+def assign_folds(
+    utterances: Sequence[Utterance],
+    settings: FoldSettings,
+    copies: Collection[str] = (),
+    people: Mapping[str, str] | None = None,
+) -> list[Utterance]:
+    """Folds from `settings.file`, else from `settings.test`, else as the importer gave them, else dealt.
+
+    The `copies` are left out, and speakers whom `people` gives one name stay together.
+    """
     if settings.file:
         folds = _read_folds(Path(settings.file), utterances)
     elif settings.test:
@@ -48,16 +58,37 @@ def assign_folds(utterances: Sequence[Utterance], settings: FoldSettings) -> lis
     elif any(utterance.fold for utterance in utterances):
         folds = {utterance.id: utterance.fold for utterance in utterances}
     else:
-        folds = deal(utterances, settings.count)
+        folds = {}
+    kept, people = [utterance for utterance in utterances if utterance.id not in copies], people or {}
+    folds = folds | _reunited(utterances, folds, people) if folds else deal(as_people(kept, people), settings.count)
+    folds = {utterance.id: folds[utterance.id] for utterance in kept}
     if len(set(folds.values())) < 2:
+        since = f", since {some(sorted(copies), 3)} are copies of other recordings" if copies else ""
         raise InputError(
             f"the folds leave nothing to {'train on' if any(folds.values()) else 'test'}: {some(list(folds), 3)} "
-            "all fall on one side. Add recordings, or change folds.test or folds.file."
+            f"all fall on one side{since}. Add recordings, or change folds.test or folds.file."
         )
-    commands = [folds[utterance.id] for utterance in utterances if utterance.word != UNKNOWN]
+    commands = [folds[utterance.id] for utterance in kept if utterance.word != UNKNOWN]
     if len(set(commands)) < 2:
         raise InputError("every command falls in one fold, and the others hold only intruders. Change the folds.")
-    return [replace(utterance, fold=folds[utterance.id]) for utterance in utterances]
+    return [replace(utterance, fold=folds[utterance.id]) for utterance in kept]
+
+
+def _reunited(utterances: Sequence[Utterance], folds: Mapping[str, int], people: Mapping[str, str]) -> dict[str, int]:
+    """New folds for a person whose names lie in several: the tested one that has most of their recordings.
+
+    Folds that divide each name's recordings are speaker-dependent by design, and stay.
+    """
+    by_person = defaultdict(list)
+    for utterance in utterances:
+        if utterance.speaker in people:
+            by_person[people[utterance.speaker]].append(utterance)
+    moved: dict[str, int] = {}
+    for said in by_person.values():
+        folds_of_name = Counter(speaker for speaker, _ in {(u.speaker, folds[u.id]) for u in said})
+        if 1 in folds_of_name.values() and (tested := Counter(sorted(folds[u.id] for u in said if folds[u.id]))):
+            moved |= dict.fromkeys((u.id for u in said), tested.most_common(1)[0][0])
+    return moved
 
 
 def main_splits(utterances: Sequence[Utterance]) -> list[Split]:

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from wordfuse.corpus.datadir import write_data_dir, write_label
+from wordfuse.corpus.copies import Copies, find_copies
+from wordfuse.corpus.datadir import as_people, write_data_dir, write_label
 from wordfuse.corpus.intake import Intake, take_in
 from wordfuse.corpus.listing import list_corpus, report_faults
 from wordfuse.corpus.microphones import split_channels, usual_channels
@@ -45,17 +46,21 @@ def run(
         if settings.hertz < HIGHEST_AUTO_RATE:
             out.note(f"all audio is stored at {settings.hertz:,} Hz, which suits most recordings (corpus.rate=auto)")
     intake = take_in(kept, settings, out.folder)
-    if intake.faults:
-        raise report_faults(intake.faults, len(kept), corrections)
+    copies = find_copies(intake)
+    if faults := intake.faults + copies.faults:
+        raise report_faults(faults, len(kept), corrections)
     if len(recorded := {utterance.word for utterance in intake.utterances} - {UNKNOWN}) < 2:
         raise InputError(f"{corpus} has fewer than two different words to learn, so there is nothing to tell apart.")
-    utterances = assign_folds(intake.utterances, folds)
+    utterances = assign_folds(intake.utterances, folds, copies.originals, copies.people)
+    intake.discard(copies.originals)
     _write(out, out.folder, utterances, intake)
     write_text(out.folder / "rate", f"{intake.rate}\n")
     write_keyed(out.folder / "utt2hash", intake.digests)
     write_label(out.folder, listing.label)
 
-    _describe(out, utterances, listing.label)
+    _describe(out, as_people(utterances, copies.people), listing.label)
+    if copies.originals:
+        _write_copies(out, copies, utterances)
     if raised := [u.id for u in utterances if u.audio and intake.rates[u.audio] < intake.rate]:
         count = counted(len(raised), "recording")
         out.note(f"{count} raised to {intake.rate:,} Hz; noise will be kept to the band of each: {some(raised, 3)}")
@@ -79,6 +84,19 @@ def run(
 def _write(out: Output, folder: Path, utterances: Sequence[Utterance], intake: Intake) -> None:
     write_data_dir(folder, utterances, out.published)
     write_rates(folder, {u.id: intake.rates[u.audio] for u in utterances if u.audio}, intake.rate)
+
+
+def _write_copies(out: Output, copies: Copies, utterances: Sequence[Utterance]) -> None:
+    write_tsv(out.folder / "copies.tsv", ["left_out", "copy_of"], sorted(copies.originals.items()))
+    pairs = [f"{copy} (of {original})" for copy, original in sorted(copies.originals.items())]
+    out.note(
+        f"{counted(len(pairs), 'recording')} left out for being a copy of another: {some(pairs, 3)}. "
+        f"{out.final}/copies.tsv lists all"
+    )
+    if copies.people:
+        write_keyed(out.folder / "spk2person", {u.speaker: copies.people.get(u.speaker, u.speaker) for u in utterances})
+        names = [f"{speaker} is {person}" for speaker, person in sorted(copies.people.items()) if speaker != person]
+        out.note(f"speakers who share recordings are one person, whom no split divides: {some(names)}")
 
 
 def _write_microphones(out: Output, intake: Intake) -> None:
