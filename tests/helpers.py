@@ -61,7 +61,8 @@ class Recipe:
         return self.run("--corpus", self.corpus or "", *settings, *arguments, **options)
 
     def run(self, *arguments, **options):
-        return command(REPO / "egs" / self.name / "run.sh", "--workdir", self.work, *arguments, **options)
+        """With one worker unless told otherwise: each spends longer on its imports than on such small jobs."""
+        return command(REPO / "egs" / self.name / "run.sh", "--workdir", self.work, "--nj=1", *arguments, **options)
 
     def pending(self, *arguments, **options):
         """The jobs that a run would redo."""

@@ -45,9 +45,9 @@ def test_the_tables_agree_with_the_hypotheses(done):
 
 def test_the_report_has_its_figures_and_says_that_it_is_synthetic(done):
     page = (done.work / "results/RESULTS.md").read_text(encoding="utf-8")
-    for name in "accuracy", "gamma", "gamma_interval", "lip_pipeline", "pca_modes":
-        assert f"(figures/{name}.png)" in page
-        assert (done.work / f"results/figures/{name}.png").stat().st_size > 10_000
+    for name in "figures/accuracy", "figures/gamma", "figures/gamma_interval", "media/lip_pipeline", "media/pca_modes":
+        assert f"({name}.png)" in page
+        assert (done.work / f"results/{name}.png").stat().st_size > 10_000
     assert "synthetic speech" in page
     assert all(part in done.printed for part in ("synthetic speech", "| av_fixed", "RESULTS.md"))
 

@@ -48,7 +48,7 @@ def test_a_run_with_every_dependency_writes_no_identifier(recipe, tmp_path):
     whisper = tiny_whisper(tmp_path / "whisper")
     settings = f"whisper={{model: {whisper}, layers: 1}}", "system.whisper.network={epochs: 1, least_examples: 0}"
     settings += "noise.train_snrs=0", "noise.snrs=0"
-    options = "--systems=whisper", "--only-folds=1", "--nj=1", *(f"--set={setting}" for setting in settings)
+    options = "--systems=whisper", "--only-folds=1", *(f"--set={setting}" for setting in settings)
     assert "| whisper" in recipe.start(*options, env=at_home(home))
     assert files_in(home) == []
 

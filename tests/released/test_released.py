@@ -122,7 +122,7 @@ def test_a_run_resumes_in_a_work_directory_and_compare_reads_its_results(work):
     old = shutil.copytree(work, work.with_name("old"))
     (work / "exp/notes.txt").write_text("mine")
     recipe = Recipe(work, None)
-    recipe.run("--nj=1")
+    recipe.run()
     assert recipe.pending() == set()
     assert (work / "exp/notes.txt").read_text() == "mine"
     assert keyed(work / "results/hyp/audio/clean.txt") == keyed(old / "results/hyp/audio/clean.txt")
