@@ -12,6 +12,7 @@ from pathlib import Path
 from wordfuse.errors import InputError
 
 TIMEOUT_SECONDS = 60
+ZIP_ENCRYPTED = 1  # a bit of a member's flags
 
 
 def download(url: str, target: Path, remedy: str) -> None:
@@ -33,10 +34,28 @@ def unpack(archive: Path, folder: Path, remedy: str) -> None:
             with tarfile.open(archive) as tar:
                 _extract_files(tar, folder)
         else:
-            with zipfile.ZipFile(archive) as zipped:
-                zipped.extractall(folder)
+            _unzip(archive, folder)
     except (tarfile.TarError, zipfile.BadZipFile, EOFError, lzma.LZMAError, zlib.error) as error:
         raise InputError(f"{archive.name} is not a whole zip or tar archive ({error}).\n{remedy}") from error
+
+
+def _unzip(archive: Path, folder: Path) -> None:
+    by_hand = "Unpack it with the program that made it, and give the folder."
+    try:
+        # Most programs write UTF-8 names without the flag that says so.
+        with zipfile.ZipFile(archive, metadata_encoding="utf-8") as zipped:
+            if any(member.flag_bits & ZIP_ENCRYPTED for member in zipped.infolist()):
+                raise InputError(f"{archive.name} is encrypted. Unpack it with its password, and give the folder.")
+            zipped.extractall(folder)
+    except UnicodeDecodeError as error:
+        name = error.object.decode(errors="backslashreplace")
+        raise InputError(
+            f"{archive.name} has names that are not UTF-8, such as {name}, and does not say what they are. {by_hand}"
+        ) from error
+    except NotImplementedError as error:
+        raise InputError(
+            f"{archive.name} uses a compression method that cannot be read here, such as Deflate64. {by_hand}"
+        ) from error
 
 
 def _extract_files(tar: tarfile.TarFile, folder: Path) -> None:
