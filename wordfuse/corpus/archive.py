@@ -20,6 +20,8 @@ from wordfuse.textfiles import composed
 
 _ONE_BYTE = 5  # Kaldi's kOneByteAuto
 _ONE_BYTE_INTEGERS = 6  # Kaldi's kOneByteUnsignedInteger, which is lossless for 8-bit images
+_RANGE = re.compile(r"\[(\d+:\d+|:)(?:,(\d+:\d+|:))?\]$")  # of rows, and of columns
+_ROWS_OVERSHOOT = 3  # as Kaldi allows, since segments' times are rounded
 
 
 class ArchiveWriter:
@@ -72,9 +74,10 @@ class Features(Mapping[str, Array]):
 
 
 def split_location(location: str) -> tuple[str, int]:
-    """`path:offset`, or a path alone for a file that holds one matrix."""
-    path, colon, offset = location.rpartition(":")
-    return (path, int(offset)) if colon and offset.isdecimal() else (location, 0)
+    """`path:offset`, or a path alone for a file that holds one matrix. A range may follow either."""
+    whole = _RANGE.sub("", location) if location.endswith("]") else location
+    path, colon, offset = whole.rpartition(":")
+    return (path, int(offset)) if colon and offset.isdecimal() else (whole, 0)
 
 
 class OpenFiles(dict[str, BinaryIO]):
@@ -93,7 +96,20 @@ def read_entry(location: str, files: OpenFiles | None = None) -> Array:
     path, offset = split_location(location)
     with nullcontext(files[path]) if files is not None else open(path, "rb") as file:
         file.seek(offset)
-        return _read_values(file, location)
+        values = _read_values(file, location)
+    return _part(values, match, location) if location.endswith("]") and (match := _RANGE.search(location)) else values
+
+
+def _part(values: Array, ranges: re.Match[str], location: str) -> Array:
+    cuts = []
+    for axis, (span, overshoot) in enumerate(zip(ranges.groups(":"), (_ROWS_OVERSHOOT, 0), strict=True)):
+        size = values.shape[axis] if axis < values.ndim else 0
+        first, last = (0, size - 1) if span == ":" else map(int, span.split(":"))
+        if span != ":" and not (first <= last < size + overshoot and first < size):
+            shape = " × ".join(map(str, values.shape))
+            raise InputError(f"{location} has a range outside its {shape} values. Count from 0, and include the last.")
+        cuts.append(slice(first, last + 1))
+    return np.ascontiguousarray(values[tuple(cuts[: values.ndim])])
 
 
 def read_archive(path: Path) -> Iterator[tuple[str, Array]]:

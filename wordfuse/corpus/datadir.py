@@ -111,7 +111,7 @@ def write_data_dir(folder: Path, utterances: Iterable[Utterance], published: Cal
             if clip:
                 tables[scp][id_] = f"{clip.path} |" if clip.piped else published(clip.path)
                 if cut:
-                    tables[segments][id_] = f"{id_} {clip.start:.10g} {-1 if clip.end is None else clip.end:.10g}"
+                    tables[segments][id_] = f"{id_} {clip.start:.10g} {_end(clip, utterance):.10g}"
     if any(utterance.fold for utterance in utterances):
         tables["utt2fold"] = {utterance.id: utterance.fold for utterance in utterances}
     tables["spk2utt"] = {speaker: " ".join(ids) for speaker, ids in by_speaker.items()}
@@ -142,6 +142,14 @@ def _check_version(folder: Path) -> None:
         raise InputError(f"{folder} is not a folder.")
     if (folder / "format").is_file() and read_keyed(folder / "format").get("version") != str(FORMAT_VERSION):
         raise InputError(f"{folder}/format names a version that this wordfuse does not read. Upgrade wordfuse.")
+
+
+def _end(clip: Clip, utterance: Utterance) -> float:
+    """Kaldi's programs take -1 for the recording's end, but its validator does not, so that is the last resort."""
+    if clip.end is not None:
+        return clip.end
+    is_timed = clip is (utterance.audio or utterance.video)
+    return clip.start + utterance.duration if is_timed and utterance.duration else -1
 
 
 def _is_cut(clip: Clip | None) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -65,6 +65,7 @@ def take_in(found: Sequence[Utterance | Fault], settings: CorpusSettings, folder
     # Ids name files, and macOS does not tell capitals from small letters.
     twins = Counter(utterance.id.casefold() for utterance in utterances)
     widths: dict[str, int] = {}
+    video_ends: dict[str, float] = {}
     video_digest = cache(file_digest)
 
     def take(utterance: Utterance, archive: ArchiveWriter) -> None:
@@ -72,6 +73,7 @@ def take_in(found: Sequence[Utterance | Fault], settings: CorpusSettings, folder
         sound, video = "-", utterance.video
         if video:
             duration = check_video(video)
+            video_ends[utterance.id] = video.start + duration
         if microphones:
             recorded, rates, absent = _read_microphones(utterance, microphones, settings)
             recorded, video = _trimmed(recorded, video, rate)
@@ -123,8 +125,17 @@ def take_in(found: Sequence[Utterance | Fault], settings: CorpusSettings, folder
         intake.faults += [Fault(id_, f"has {width} features a frame, the others {usual}") for id_, width in odd.items()]
     else:
         (folder / "feats.ark").unlink()
+    if any(u.video and (u.video.start or u.video.end is not None) for u in intake.utterances):
+        intake.utterances = [_with_video_end(u, video_ends) for u in intake.utterances]
     intake.faults.sort(key=lambda fault: fault.id)
     return intake
+
+
+def _with_video_end(utterance: Utterance, ends: Mapping[str, float]) -> Utterance:
+    """For `video_segments`, which lists all videos if one is cut."""
+    if utterance.video and utterance.video.end is None:
+        return replace(utterance, video=replace(utterance.video, end=ends[utterance.id]))
+    return utterance
 
 
 def _trimmed(recorded: Sequence[Array], video: Clip | None, rate: int) -> tuple[list[Array], Clip | None]:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from wordfuse.corpus.archive import read_features
 from wordfuse.corpus.audio import is_silent, read_audio
+from wordfuse.corpus.companions import carry_over, check_same_features
 from wordfuse.corpus.datadir import as_clip, is_time, parse_segment, read_data_dir
 from wordfuse.corpus.layouts import is_data_dir, locate
 from wordfuse.corpus.utterance import Clip
@@ -17,9 +18,12 @@ from wordfuse.errors import InputError, describe, fault_list, some
 from wordfuse.textfiles import keyed_lines, read_keyed, write_keyed
 
 # Tables by what their keys are, beside any utt2*, reco2* and spk2*.
-OF_UTTERANCES = "text", "segments", "video_segments", "feats.scp"
+SEGMENTS = "segments", "video_segments"
+OF_UTTERANCES = "text", *SEGMENTS, "feats.scp"
+OPTIONAL = "vad.scp", "missing"  # also of utterances; the second says why some have no lip images
 OF_RECORDINGS = "wav.scp", "video.scp"
 OF_SPEAKERS = ("cmvn.scp",)
+INCOMPLETE = "video.scp", "video_segments", "missing", "utt2rate", "spk2person"  # these need not list all
 LONGEST_SECONDS = 3600.0  # of a recording that is still to be split
 
 Tables = dict[str, dict[str, str]]
@@ -59,7 +63,7 @@ def fix(folder: Path) -> tuple[dict[str, str], list[str], Path]:
         if (folder / name).is_file():
             shutil.copy2(folder / name, backup)
     write_keyed(backup / "dropped", dropped)
-    _write(folder, _only(tables, kept))
+    _write(folder, _closed(_only(tables, kept), folder))
     return dropped, mended, backup
 
 
@@ -73,29 +77,47 @@ def subset(folder: Path, out: Path, wanted: Mapping[str, Collection[str]], exclu
     if not ids:
         raise InputError("no utterance is left.")
     check_new(out)
-    _write(out, _only(_portable(folder), ids))
+    for source in folder, *_microphones(folder):
+        target = out / source.relative_to(folder)
+        _write(target, _closed(_only(_portable(source), ids), source))
+        carry_over([source], target, ids)
     return len(ids)
 
 
 def combine(folders: Sequence[Path], out: Path) -> tuple[int, list[str]]:
     """Returns the number of utterances, and the tables that are left out because not all the data dirs have them."""
+    microphones = [{path.name for path in _microphones(folder)} for folder in folders]
+    if any(names != microphones[0] for names in microphones):
+        raise InputError("the data dirs have different microphones. Combine one microphone's, such as each mic1/.")
+    combined = {name: _combined([folder / name for folder in folders]) for name in (".", *microphones[0])}
+    check_new(out)
+    for name, (tables, _) in combined.items():
+        _write(out / name, tables)
+        carry_over([folder / name for folder in folders], out / name, _ids(tables))
+    tables, left_out = combined["."]
+    return len(_ids(tables)), left_out
+
+
+def _combined(folders: Sequence[Path]) -> tuple[Tables, list[str]]:
     parts = list(map(_portable, folders))
-    for name, scp in ("segments", "wav.scp"), ("video_segments", "video.scp"):
+    for name in SEGMENTS:
         for part in parts if any(name in part for part in parts) else ():
-            part.setdefault(name, part.get("segments") or {id_: f"{id_} 0 -1" for id_ in part.get(scp, ())})
+            if (scp := _cut_by(name, part)) in part:
+                part.setdefault(name, part.get("segments") or {id_: f"{id_} 0 -1" for id_ in part[scp]})
+    parts = [_closed(part, folder) for part, folder in zip(parts, folders, strict=True)]
+    if all("feats.scp" in part for part in parts):
+        check_same_features(folders, [part["feats.scp"] for part in parts])
     partial = sorted({name for part in parts for name in part if not all(name in other for other in parts)})
     if needed := [name for name in partial if name in ("wav.scp", "text", "utt2spk", "utt2fold")]:
         raise InputError(f"only some of the data dirs have {some(needed)}. Give the others the same tables.")
-    partial = [name for name in partial if not name.startswith("video")]  # an utterance may be without video
+    partial = [name for name in partial if name not in INCOMPLETE]
     tables: Tables = {}
     for part in parts:
         for name in part.keys() - partial:
             table = tables.setdefault(name, {})
             if clashes := [key for key, value in part[name].items() if table.setdefault(key, value) != value]:
                 raise InputError(f"the data dirs' {name} differ under the same ids: {some(clashes)}. Rename them.")
-    check_new(out)
-    _write(out, tables)
-    return len(_ids(tables)), partial
+    return tables, partial
 
 
 def check_new(out: Path) -> None:
@@ -105,8 +127,45 @@ def check_new(out: Path) -> None:
 
 def _names(folder: Path) -> list[str]:
     found = (path.name for path in sorted(folder.iterdir()) if path.is_file() and path.name != "spk2utt")
-    known = *OF_UTTERANCES, *OF_RECORDINGS, *OF_SPEAKERS
+    known = *OF_UTTERANCES, *OPTIONAL, *OF_RECORDINGS, *OF_SPEAKERS
     return [name for name in found if name in known or re.fullmatch(r"(utt|reco|spk)2\w+", name)]
+
+
+def _microphones(folder: Path) -> list[Path]:
+    """The data dirs within it, as stages 1 and 2 write them."""
+    return [path for path in sorted(folder.glob("mic[0-9]*")) if (path / "utt2spk").is_file()]
+
+
+def _closed(tables: Tables, folder: Path) -> Tables:
+    """With a time for each segment that ends at -1, which Kaldi's validator refuses."""
+
+    def closed(line: str, scp: str) -> str:
+        segment = parse_segment(line)
+        if not segment or segment[2] is not None or segment[0] not in tables.get(scp, ()):
+            return line
+        clip = as_clip(locate(tables[scp][segment[0]], folder.absolute()), segment[1])
+        if scp == "video.scp":
+            seconds = _video_seconds(clip)
+        else:
+            samples, rate = read_audio(clip, LONGEST_SECONDS)
+            seconds = len(samples) / rate
+        return f"{segment[0]} {clip.start:.10g} {clip.start + seconds:.10g}"
+
+    return tables | {
+        name: {id_: closed(line, _cut_by(name, tables)) for id_, line in tables[name].items()}
+        for name in SEGMENTS
+        if name in tables
+    }
+
+
+def _cut_by(segments: str, tables: Tables) -> str:
+    return "wav.scp" if segments == "segments" and "wav.scp" in tables else "video.scp"
+
+
+def _video_seconds(clip: Clip) -> float:
+    from wordfuse.corpus.video import check_video  # slow to import
+
+    return check_video(clip)
 
 
 def _lines(path: Path) -> Iterator[tuple[int, str, str]]:
@@ -176,9 +235,7 @@ def _check_recordings(folder: Path, checked: Checked, id_: str) -> None:
     if audio and is_silent(read_audio(audio, LONGEST_SECONDS)[0]) and not video:
         raise InputError(f"{audio.path} is silent")
     if video:
-        from wordfuse.corpus.video import check_video  # slow to import
-
-        check_video(video)
+        _video_seconds(video)
     try:
         if id_ in tables.get("feats.scp", ()):
             read_features(locate(tables["feats.scp"][id_], folder))
@@ -194,7 +251,7 @@ def _recording(tables: Tables, id_: str) -> str:
 
 
 def _ids(tables: Tables) -> set[str]:
-    names = (*OF_UTTERANCES, "utt2spk", *OF_RECORDINGS * ("segments" not in tables))
+    names = (*OF_UTTERANCES, "utt2spk", *(() if "segments" in tables else OF_RECORDINGS))
     return {id_ for name in names for id_ in tables.get(name, ())}
 
 

@@ -30,23 +30,30 @@ def run(
 ) -> None:
     """From `noises`, and as many again from `generated` ones; with neither, silence as recorders give it."""
     recorded = {name: load_noise(name, noise_files[name], rate, part) for name, part in noises.items()}
-    sources = [*recorded, *["generated"] * (generated * max(len(recorded), 1))] or [*SILENCES]
+    made_up = ["generated"] * max(len(recorded), 1) if generated else []
+    sources = [*recorded, *made_up] or [*SILENCES]
     rng, clips = np.random.default_rng(seed), []
     for number, seconds in enumerate(np.random.default_rng(0).uniform(*SECONDS, CLIPS)):
         source = sources[number % len(sources)]
-        id_, length = f"{source}-alone-{number:03}", round(seconds * rate)
-        if recorded or generated:
-            own = source in recorded
-            samples = excerpt(recorded[source], length, f"{seed} {id_}")[1] if own else random_noise(rng, seconds, rate)
-            samples = samples * (0.3 / np.abs(samples).max())
+        # Kaldi wants the ids in the order of their speakers, which `car` and `car-2` would not be.
+        speaker, length = source.replace("-", "_").replace("+", "_"), round(seconds * rate)
+        id_ = f"{speaker}-alone-{number:03}"
+        if source in recorded:
+            samples = _levelled(excerpt(recorded[source], length, f"{seed} {id_}")[1])
+        elif generated:
+            samples = _levelled(random_noise(rng, seconds, rate))
         else:
             samples = _silence(source, np.arange(length) / rate, rng)
-        clips.append(stored_as(Utterance(id_, source, UNKNOWN), samples, rate, out.folder))
+        clips.append(stored_as(Utterance(id_, speaker, UNKNOWN), samples, rate, out.folder))
     write_data_dir(out.folder, clips, out.published)
+
+
+def _levelled(samples: Array) -> Array:
+    return samples * (0.3 / np.abs(samples).max())
 
 
 def _silence(kind: str, time: Array, rng: np.random.Generator) -> Array:
     """Nothing; a converter's last bits; or those and faint mains hum."""
-    hiss = rng.standard_normal(len(time)) * rng.uniform(0.5, 4) * (kind != "zeros")
-    hum = sum(rng.uniform(0, 12) / k * np.sin(2 * np.pi * 50 * k * time) for k in (1, 2, 3, 5)) * (kind == "hum")
-    return (hiss + hum) / FULL_SCALE
+    hiss = rng.standard_normal(len(time)) * rng.uniform(0.5, 4)
+    hum = sum(rng.uniform(0, 12) / k * np.sin(2 * np.pi * 50 * k * time) for k in (1, 2, 3, 5))
+    return {"zeros": np.zeros(len(time)), "dither": hiss, "hum": hiss + hum}[kind] / FULL_SCALE
