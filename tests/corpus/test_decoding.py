@@ -254,3 +254,14 @@ def test_a_display_matrix_turns_and_mirrors(tmp_path, turns, mirrored):
     np.testing.assert_array_equal(
         read_video(Clip(str(tmp_path / "a"))).frames[0] > 128, (np.fliplr(expected) if mirrored else expected) > 128
     )
+
+
+@pytest.mark.parametrize("channels", [1, 2, 8, 16])
+@pytest.mark.parametrize("form", ["WAV", "PAF", "IRCAM", "streamed"])
+def test_lossless_samples_are_exact_in_every_channel(tmp_path, form, channels):
+    steps = np.random.default_rng(0).integers(-30000, 30000, (5000, channels), np.int16)
+    soundfile.write(path := tmp_path / "a", steps, RATE, "PCM_16", format="WAV" if form == "streamed" else form)
+    if form == "streamed":
+        data = path.read_bytes()
+        path.write_bytes(data[:40] + bytes(4) + data[44:])
+    np.testing.assert_array_equal(read_channels(Clip(str(path)), 30)[0] * 32768, steps)

@@ -1,6 +1,7 @@
 """Decoding sound with FFmpeg, on the clock that a player shows."""
 
 import re
+import sys
 from bisect import bisect_right
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
@@ -121,9 +122,11 @@ def _timed(
     name, stream = container.format.name, container.streams.audio[0]
     clock, shift = (landmark.time, landmark.shift) if landmark else (0.0, -origin_of(container))
     is_first, position, last_stamp = landmark is None, -1, 0.0
+    units = {each.index: float(each.time_base or 0) for each in container.streams}  # fractions are slow
     for packet in packets:
-        stamp = float((packet.pts or 0) * packet.time_base) if packet.size else 0.0
-        last_stamp = max(last_stamp, stamp + float((packet.duration or 0) * (packet.time_base or 0)))
+        unit = units.get(packet.stream.index, 0)
+        stamp, duration = (packet.pts or 0) * unit, (packet.duration or 0) * unit
+        last_stamp = max(last_stamp, stamp + duration)
         if packet.stream is not stream:
             continue
         if packet.is_corrupt and name.startswith(("mov", "caf")):
@@ -139,7 +142,7 @@ def _timed(
         except av.InvalidDataError:
             if name != "mp3":  # there, a tag between two joined files spoils a packet
                 raise
-            frames, clock = [], clock + float((packet.duration or 0) * packet.time_base)
+            frames, clock = [], clock + duration
         for frame in frames:
             if frame.time is not None and name not in _BARE:
                 jump = frame.time + shift - clock
@@ -169,17 +172,17 @@ def _between(frames: Iterator[tuple[float, Any]], start: float, end: float) -> B
     reached, form, to_float = 0.0, None, None
     for time, frame in frames:
         rate, channels = frame.sample_rate, frame.layout.nb_channels
-        begins, first, last = round(time * rate), round(start * rate), np.rint(end * rate)
-        silence = int(min(begins, last)) - max(round(reached * rate), first) if time > reached else 0
+        begins, first, last = round(time * rate), round(start * rate), round(min(end * rate, sys.maxsize))
+        silence = min(begins, last) - max(round(reached * rate), first) if time > reached else 0
         for done in range(0, silence, BLOCK):
             yield np.zeros((min(silence - done, BLOCK), channels), np.float32), rate
-        wanted = slice(max(first - begins, 0), int(min(last - begins, frame.samples)))
+        wanted = slice(max(first - begins, 0), min(last - begins, frame.samples))
         if wanted.stop > wanted.start:
             if not to_float or form != (rate, frame.layout.name, frame.format.name):
                 form = rate, frame.layout.name, frame.format.name
-                to_float = av.AudioResampler(format="dbl" if frame.format.name.startswith("dbl") else "flt")
-            samples = np.concatenate([floats.to_ndarray() for floats in to_float.resample(frame)], axis=1)
-            yield samples.reshape(-1, channels)[wanted], rate
+                to_float = av.AudioResampler(format="dblp" if frame.format.name.startswith("dbl") else "fltp")
+            (floats,) = to_float.resample(frame)
+            yield floats.to_ndarray().T[wanted].copy(), rate
         reached = time + frame.samples / rate
         if reached >= end:
             break

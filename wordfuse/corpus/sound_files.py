@@ -20,7 +20,7 @@ from wordfuse.corpus.parts import Part, Window, parts_of
 from wordfuse.corpus.utterance import Clip
 from wordfuse.errors import InputError
 
-_LOSSLESS = b"RIFF", b"RIFX", b"RF64", b"riff", b"fLaC", b"FORM", b"NIST", b".snd", b"caff"  # how such files begin
+_OGG_OR_MP3 = b"OggS", b"ID3", b"\xff"  # how they begin; libsndfile would open these too, and misread some
 _UNKNOWN_LENGTH = 0x7F000000  # programs that stream a file put a size above this in its header, or 0
 _SHORT_FILE = 1 << 18
 # Both libraries read a cut file to where it stops, and libsndfile mentions that in its log.
@@ -93,7 +93,7 @@ class _SoundFile(soundfile.SoundFile):  # type: ignore[misc]
 
 def _lossless(part: Part) -> soundfile.SoundFile | None:
     """The open file, if it is one for libsndfile."""
-    if part.read(0, 4) not in _LOSSLESS:
+    if part.read(0, 4).startswith(_OGG_OR_MP3):
         return None
     is_whole_file = part.size == os.fstat(part.file.number).st_size
     os.lseek(part.file.number, 0, os.SEEK_SET)

@@ -42,17 +42,17 @@ def read_recording(path: Path) -> tuple[Array, int]:
 
 def load_noise(name: str, path: Path | None, rate: int, stretch: Stretch) -> Noise:
     """A stretch of the recording at `path`, or of the generated noise `name`, at `rate`."""
-    samples, own_rate = read_recording(path) if path else (synthetic_noise(name, rate), rate)
-    if len(samples) < SHORTEST_SECONDS * own_rate:
+    samples, recorded_rate = read_recording(path) if path else (synthetic_noise(name, rate), rate)
+    if len(samples) < SHORTEST_SECONDS * recorded_rate:
         raise InputError(f"the noise {path} lasts under {SHORTEST_SECONDS} s. Use a longer recording.")
     part = _part(len(samples), stretch)
     if is_silent(samples[part]):
         where = "" if is_silent(samples) else f" in its {stretch}"
         raise InputError(f"the noise {path} is silent{where}. Replace the file, or leave {name} out of the noises.")
-    origin = f"{path.name}, {len(samples) / own_rate:.1f} s at {own_rate:,} Hz" if path else "generated"
+    origin = f"{path.name}, {len(samples) / recorded_rate:.1f} s at {recorded_rate:,} Hz" if path else "generated"
     # Cut first, so that nothing of one half reaches the other.
-    own = resample(samples[part] - samples[part].mean(), own_rate, rate)
-    return Noise(name, own, round(part.start * rate / own_rate), mean_square(own), origin)
+    resampled = resample(samples[part] - samples[part].mean(), recorded_rate, rate)
+    return Noise(name, resampled, round(part.start * rate / recorded_rate), mean_square(resampled), origin)
 
 
 def _part(length: int, stretch: Stretch) -> slice:

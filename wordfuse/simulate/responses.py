@@ -37,25 +37,25 @@ def find_responses(folder: Path) -> Responses:
         raise InputError(f"--rir-dir {folder} has no impulse responses. {LAYOUTS}")
     channels = _stored(Clip(str(files[0])))[0].shape[1]
     in_folders, found = len(by_folder(files)) > 1, dict[str, dict[str, Clip]]()
-    own_names = len({path.stem for path in files}) == len(files)
+    named_apart = len({path.stem for path in files}) == len(files)
     for path in files:
         if channels > 1:
-            place = path.stem if own_names else path.parent.name
-            own = {f"channel {k + 1}": Clip(str(path), channel=(k, channels)) for k in range(channels)}
+            place = path.stem if named_apart else path.parent.name
+            heard = {f"channel {k + 1}": Clip(str(path), channel=(k, channels)) for k in range(channels)}
         else:
             place, name = _place_and_microphone(path, in_folders)
-            own = {name: Clip(str(path))}
+            heard = {name: Clip(str(path))}
         known = found.setdefault(token(place), {})
-        if twice := known.keys() & own.keys():
+        if twice := known.keys() & heard.keys():
             raise InputError(f"{path} and {known[min(twice)].path} are the same place and microphone. Keep one.")
-        known |= own
-    names = sorted({name for own in found.values() for name in own}, key=_naturally)
+        known |= heard
+    names = sorted({name for heard in found.values() for name in heard}, key=_naturally)
     if not 2 <= len(names) <= MAX_MICROPHONES:
         raise InputError(
             f"--rir-dir {folder} must have 2 to {MAX_MICROPHONES} microphones, not {len(names)}. {LAYOUTS}"
         )
-    lacking = {place: [name for name in names if name not in own] for place, own in found.items()}
-    if faults := [f"{place} lacks {some(own)}" for place, own in lacking.items() if own]:
+    lacking = {place: [name for name in names if name not in heard] for place, heard in found.items()}
+    if faults := [f"{place} lacks {some(heard)}" for place, heard in lacking.items() if heard]:
         raise fault_list(f"the places in --rir-dir {folder} have different microphones", faults, LAYOUTS)
     if len(found) < 2 or all(map(is_noise_place, found)):
         raise InputError(f"--rir-dir {folder} needs two places or more: one for the talker, and one for the noise.")
@@ -73,7 +73,7 @@ def read_room(folder: Path, rate: int) -> Room:
         )
         for place, heard in stored.items()
     }
-    if silent := [place for place, own in responses.items() if not any(response.any() for response in own)]:
+    if silent := [place for place, heard in responses.items() if not any(response.any() for response in heard)]:
         raise InputError(f"in --rir-dir {folder}, every response of {some(silent)} is silent. Take them out.")
     names = ", ".join(next(iter(found.values())))
     return Room.of(f"dry speech through measured responses ({names})", rate, responses, _geometry(found))
@@ -123,7 +123,7 @@ def _geometry(found: Responses) -> dict[str, Array]:
         match = re.search(rf"<{tag}>.*xpos=(\d+\.?\d*),ypos=(\d+\.?\d*),zpos=(\d+\.?\d*)", text)
         return [float(centimetres) / 100 for centimetres in match.groups()] if match else []
 
-    places = [position(next(iter(own.values())), "pos") for own in found.values()]
+    places = [position(next(iter(heard.values())), "pos") for heard in found.values()]
     microphones = [position(clip, "mic") for clip in next(iter(found.values())).values()]
     return {"places": np.array(places), "microphones": np.array(microphones)} if all(places + microphones) else {}
 
