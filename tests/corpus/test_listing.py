@@ -123,6 +123,18 @@ def test_the_test_folder_is_fold_1(tmp_path, test):
     assert {(u.speaker == "theo", u.fold) for u in read(tmp_path, MANUAL).found} == {(True, 1), (False, 0)}
 
 
+@pytest.mark.parametrize("beside", ["extra/one/bo_1.wav", "_unknown_/bo_1.wav"])
+def test_another_folder_beside_the_sets_is_not_tested(tmp_path, beside):
+    build(touch(tmp_path, beside), "X/W/S_T")
+    found = read(tmp_path, MANUAL).found
+    assert (len(found), {u.speaker for u in found if u.fold}) == (25, {"theo"})
+
+
+def test_numbered_speakers_are_told_from_digits_by_the_vocabulary(tmp_path):
+    touch(tmp_path, *(f"{speaker}/{digit}/take1.wav" for speaker in "12" for digit in "0123"))
+    assert {(u.speaker, u.word) for u in read(tmp_path, vocabulary=list("0123")).found} >= {("1", "0"), ("2", "3")}
+
+
 def test_sets_without_words_stop(tmp_path):
     truth = build(tmp_path, "X/W_S_T", GERMAN)
     with pytest.raises(InputError, match="no folders for two or more words"):
@@ -271,6 +283,7 @@ def test_a_stray_quote_in_a_word_is_named_by_its_line(tmp_path):
     [
         ("start,duration", "0.1,0.2", (0.1, 0.3)),
         ("offset,duration", "1,0.5", (1, 1.5)),
+        ("start,duration", "5E-02,\uff11", (0.05, 1.05)),
         ("Duration (s)", "0.2", (0, 0.2)),
         ("start,end,duration", "1,2,1", (1, 2)),
     ],

@@ -53,6 +53,10 @@ def from_folders(
     if not (level := choose_words(levels, names, known, reading)):
         raise _no_words(corpus, files, others)
     words = dict(zip(commands, level.values, strict=True))
+    for other in levels:  # such as train/ and test/ with extra/ beside them
+        if not any(sides) and other is not level and are_sides(list(filter(side_of, other.names))):
+            by_index = dict(zip(commands, other.values, strict=True))
+            sides = [side_of(by_index.get(index) or "") for index in range(len(files))]
     if level.depth != 0:
         reading.notes.append(
             f"the words are taken from {'the folders' if level.depth else 'the names of the files'}: {level}"
@@ -60,8 +64,8 @@ def from_folders(
     if not stated and not any(matched) and (above := choose_speakers(levels, level, names)):
         reading.speakers_from = f"the folders {above}"
         reading.notes.append(f"the speakers are taken from {reading.speakers_from}")
-        depth = above.depth or 0
-        stated = [names[depth] if depth < len(names) and names[depth] in above.values else None for names in plain]
+        depth, people = above.depth or 0, set(above.values)
+        stated = [names[depth] if depth < len(names) and names[depth] in people else None for names in plain]
 
     found: list[tuple[Utterance | Fault, str]] = []
     for index, path in enumerate(files):
@@ -106,7 +110,7 @@ def _sides(folders: Sequence[Sequence[str]], reading: Reading) -> tuple[list[Sid
     words = set(map(name_key, reading.vocabulary))
     markers: set[tuple[int, str]] = set()
     for depth in range(max(map(len, folders))):
-        names = {path[depth] for path in folders if depth < len(path)}
+        names = {path[depth] for path in folders if depth < len(path) and not INTRUDERS.fullmatch(path[depth])}
         sided = {name for name in names if side_of(name) and name_key(name) not in words}
         if sided == names and (are_sides(names) or len(names) == 1):
             markers |= {(depth, name) for name in names}

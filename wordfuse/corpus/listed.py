@@ -16,6 +16,7 @@ from wordfuse.errors import InputError, some
 
 SAMPLED_ROWS = 20
 ROUNDING = 0.02  # seconds by which a start and a duration may miss the end
+_NUMBER = re.compile(r"(?:(?:(\d{1,9}):)?(\d{1,9}):)?(-?(?:\d{1,15}(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d\d?)?)")
 
 
 def lists_in(folder: Path, needed: str = "word") -> list[Path]:
@@ -136,6 +137,6 @@ def _number(entry: Entry, column: str) -> float | None:
     """With a decimal point or comma; a time may have its hours and minutes before colons."""
     if not (text := entry[column]):
         return None
-    if not (match := re.fullmatch(r"(?:(?:(\d+):)?(\d+):)?(-?(?:\d+[.,]?\d*|[.,]\d+))", text)):
+    if not (match := _NUMBER.fullmatch(unicodedata.normalize("NFKC", text))):
         raise InputError(f"has {text!r} as its {column}, which is not a number")
     return 3600 * int(match[1] or 0) + 60 * int(match[2] or 0) + float(match[3].replace(",", "."))

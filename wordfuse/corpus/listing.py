@@ -41,7 +41,8 @@ def list_corpus(
     """The ids, speakers and words are final. No recording has been checked yet."""
     loaded = Importer.load(importer)
     lexicon = [word for _, word, _ in keyed_lines(Path(settings.lexicon))] if settings.lexicon else []
-    reading = Reading(speaker_pattern, frozenset(map(token, settings.vocabulary)), frozenset(lexicon))
+    vocabulary = frozenset(map(token, settings.vocabulary))
+    reading = Reading(speaker_pattern, vocabulary, frozenset(lexicon), bool(folds.file or folds.test))
     found: Found = loaded.utterances(corpus, converted, reading)
     if not any(isinstance(item, Utterance) for item in found):
         example = "".join(f" For one, {item.cause}." for item in found[:1] if isinstance(item, Fault))

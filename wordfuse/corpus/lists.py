@@ -52,7 +52,9 @@ def read_list(path: Path, needed: str = "word") -> list[tuple[int, Entry]]:
         used = {name: cell for name, cell in zip(names, cells, strict=False) if name}
         if any(cells[len(names) :]):
             faults.append(f"{path.name}:{number}  has more fields than the header")
-        elif any(re.search(r'[\n\t]|^"[^"]*$|^[^"]*"$', cell) for cell in used.values()):
+        elif any("\n" in cell or (delimiter == "\t" and "\t" in cell) for cell in used.values()):
+            faults.append(f"{path.name}:{number}  has a line break or a tab between quotes")
+        elif any(re.fullmatch('"[^"]*', cell) for cell in used.values()):
             faults.append(f"{path.name}:{number}  has a quote that does not end in its field")
         entries.append((number, dict.fromkeys(COLUMNS, "") | used))
     if faults:

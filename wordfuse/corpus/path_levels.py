@@ -44,14 +44,15 @@ def choose_words(levels: Sequence[Level], stems: Sequence[str], speakers: Level,
     for known in reading.vocabulary, reading.lexicon:
         keys = set(map(name_key, known))
         if matching := [level for level in folders if level.names & keys]:
-            return _among([level for level in matching if level.names <= keys] or matching, speakers)
+            covered = [level for level in matching if level.names <= keys]
+            return _among([level for level in covered if level.names == keys] or covered or matching, speakers)
         if matching := [level for level in in_names if len(level.names & keys) > 1]:
             return max(matching, key=lambda level: sum(name_key(value or "") in keys for value in level.values))
     if not folders:
         return None
     level = _among(folders, speakers)
     are_speakers = all_match(SPEAKER, level.names)
-    named = next((part for part in in_names if usual_words(part.names) > max(2, len(part.names) / 2)), None)
+    named = next((part for part in in_names if usual_words(part.names) > max(1, len(part.names) / 2)), None)
     if are_speakers and (words := named or next((part for part in in_names if _recur(part, level)), None)):
         return words
     if named and not usual_words(level.names) and not all(map(str.isdecimal, level.names)):

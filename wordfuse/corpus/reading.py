@@ -14,6 +14,7 @@ class Reading:
     speaker_pattern: str = ""
     vocabulary: frozenset[str] = frozenset()
     lexicon: frozenset[str] = frozenset()  # its words
+    folds_are_set: bool = False  # by the settings, which come before any split of the corpus
     notes: list[str] = field(default_factory=list)
     labels: list[str] = field(default_factory=list)
     speakers_from: str | None = None  # what in the corpus states its speakers, which no pattern then overrides
@@ -25,7 +26,7 @@ class Reading:
 
     def with_sides(self, found: Sequence[tuple[Utterance | Fault, Side | None]]) -> list[Utterance | Fault]:
         """The tested side of a published split becomes fold 1, and the rest fold 0."""
-        if not (tested := tested_side(side for _, side in found)):
+        if self.folds_are_set or not (tested := tested_side(side for _, side in found)):
             return [item for item, _ in found]
         count = sum(side == tested for _, side in found)
         self.notes.append(
