@@ -18,8 +18,8 @@ from kaldi import Kaldi
 
 from wordfuse.corpus.datadir import read_data_dir, write_data_dir
 from wordfuse.corpus.utterance import Utterance
-from wordfuse.evaluation.prose import markdown_table
 from wordfuse.experiment.layout import stage_script
+from wordfuse.scoring.prose import markdown_table
 from wordfuse.textfiles import read_keyed, read_tsv, write_json, write_keyed
 
 STATES, GAUSSIANS, PASSES, DIM = 14, 3, 20, 39

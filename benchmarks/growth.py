@@ -15,8 +15,8 @@ from common import Usage, corpus_parser, perturbed, recipe, scratch
 from wordfuse.commandline import run_command
 from wordfuse.corpus.datadir import read_data_dir, write_data_dir
 from wordfuse.corpus.utterance import Utterance
-from wordfuse.evaluation.prose import markdown_table
 from wordfuse.experiment.layout import ROOT, STAGES
+from wordfuse.scoring.prose import markdown_table
 
 BRIEF = "network={epochs: 1, least_examples: 0}"
 SHARED = (

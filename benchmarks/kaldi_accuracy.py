@@ -16,7 +16,7 @@ from kaldi import Kaldi
 from wordfuse.commandline import Parser, run_command
 from wordfuse.corpus.datadir import read_data_dir, write_data_dir
 from wordfuse.corpus.splits import main_splits
-from wordfuse.evaluation.prose import markdown_table
+from wordfuse.scoring.prose import markdown_table
 from wordfuse.textfiles import read_tsv
 
 SNRS = "", "10", "0"

@@ -4,7 +4,7 @@
 from pathlib import Path
 
 from wordfuse.commandline import Parser, run_command
-from wordfuse.evaluation.wer import wer_lines
+from wordfuse.scoring.wer import wer_lines
 from wordfuse.textfiles import read_keyed
 
 

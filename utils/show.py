@@ -19,8 +19,8 @@ def main() -> None:
     parser.add_argument("--plot", type=Path, metavar="FILE", help="draw it into a .png, .pdf or .svg file")
     given = parser.parse_args()
 
-    from wordfuse.evaluation.plotting import save_figure  # after --help, which needs none of it
-    from wordfuse.evaluation.show import view_of
+    from wordfuse.report.plotting import save_figure  # after --help, which needs none of it
+    from wordfuse.report.show import view_of
 
     view = view_of(given.path)
     if given.plot:

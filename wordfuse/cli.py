@@ -54,7 +54,7 @@ def _init(given: Namespace) -> None:
 
 
 def _compare(given: Namespace) -> None:
-    from wordfuse.evaluation.compare import compare
+    from wordfuse.scoring.compare import compare
 
     comparison = compare(given.workdirs, given.systems)
     for warning in comparison.warnings:

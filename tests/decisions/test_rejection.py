@@ -8,7 +8,7 @@ from wordfuse.decisions.rejection import HeldOut, Rejector, threshold_at
 from wordfuse.decisions.scores import ScoreTable
 from wordfuse.decisions.settings import RejectionSettings
 from wordfuse.decisions.verdicts import Verdicts
-from wordfuse.evaluation.detection import Detection
+from wordfuse.scoring.detection import Detection
 
 
 @given(st.lists(st.integers(-5, 5), min_size=1, max_size=60), st.integers(0, 99))

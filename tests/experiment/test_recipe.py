@@ -219,8 +219,8 @@ def test_the_steps_run_alone_on_any_data_dir_and_score_as_the_recipe_does(done, 
     ],
 )
 def test_anything_can_be_printed_and_plotted(done, tmp_path, path, key, printed):
-    from wordfuse.evaluation.plotting import save_figure
-    from wordfuse.evaluation.show import view_of
+    from wordfuse.report.plotting import save_figure
+    from wordfuse.report.show import view_of
 
     view = view_of(done.work / path)
     assert printed in "\n".join(view.lines(key))

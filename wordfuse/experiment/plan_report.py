@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from wordfuse.digests import digest, file_digest
-from wordfuse.evaluation import reported
 from wordfuse.experiment.conditions import CLEAN, SILENCE, Condition, Speechless, noise_alone, test_conditions
 from wordfuse.experiment.config import flatten
 from wordfuse.experiment.job import Job, with_inputs
@@ -15,6 +14,7 @@ from wordfuse.experiment.request import Request, shown
 from wordfuse.experiment.settings import FusedSystem, HmmSystem, NetworkSystem
 from wordfuse.experiment.systems import Channel, features_of, find_system, is_discrete, models_of
 from wordfuse.features.settings import VISUAL, hears_noise, is_own
+from wordfuse.report import reported
 
 RESULTS = "results"
 
@@ -33,7 +33,7 @@ class ReportPlan:
         data, first = self.data, self.folds[0]
         kinds = [kind for name in methods for kind in features_of(self.experiment, name)]
         # Only audio that the run makes anyway.
-        heard = self.conditions if any(map(hears_noise, kinds)) else [CLEAN] * (not data.room)
+        heard = self.conditions if any(map(hears_noise, kinds)) else [] if data.room else [CLEAN]
         audio = {condition.name: data.audio(condition) for condition in heard if data.has_waveforms}
         visual = next((kind for kind in kinds if kind in VISUAL), None)
         discrete = next((name for name in methods if is_discrete(self.experiment, name)), None)
@@ -42,9 +42,9 @@ class ReportPlan:
             title=Path(self.request.memory.recipe).name,
             data=data.prepared.folder,
             folds=self.folds,
-            conditions=[reported.Condition(own.name, own.noise, own.snr) for own in self.conditions],
-            systems={name: self._system(name, own) for name, own in methods.items()},
-            exported=exported,
+            conditions=[reported.Condition(c.name, c.noise or None, c.snr) for c in self.conditions],
+            systems={name: self._system(name, methods[name]) for name in methods},
+            exported=exported or None,
             settings=self._settings(list(methods)),
             rejection=self.experiment.rejection,
             room=self._read(data.room) if data.room else None,
@@ -56,7 +56,7 @@ class ReportPlan:
         )
         behind = {"jobs": [(job.stage, job.folder) for job in with_inputs([*self._inputs, *others])]}
         read = digest([data.digest(data.utterances, labels=True), [u.fold for u in data.utterances], notes])
-        template = file_digest(PACKAGE / "evaluation" / "report.html.j2")
+        template = file_digest(PACKAGE / "report" / "report.html.j2")
         return Job(10, RESULTS, "report", {"reported": what}, tuple(self._inputs), behind, template, read)
 
     def _read(self, job: Job, *behind: Job) -> Path:
@@ -67,7 +67,8 @@ class ReportPlan:
     def _system(self, name: str, methods: Sequence[str]) -> reported.System:
         models, system = self.models, find_system(self.experiment, name)
         judged: list[Condition | Speechless] = [*self.conditions]
-        judged += [*noise_alone(self.conditions), SILENCE] * models.hears_speechless(name)
+        if models.hears_speechless(name):
+            judged += [*noise_alone(self.conditions), SILENCE]
         return reported.System(
             scores={c.name: [self._read(models.scores(f, name, c)) for f in self.folds] for c in self.conditions},
             verdicts={
@@ -89,5 +90,5 @@ class ReportPlan:
         models = models_of(self.experiment, systems)
         used = {*models, *(system.aligner for system in models.values() if isinstance(system, NetworkSystem))}
         values = self.experiment.model_dump(mode="json", exclude={"jobs", "slurm", "export", "systems"})
-        values["system"] = {name: own for name, own in values["system"].items() if name in used}
+        values["system"] = {name: system for name, system in values["system"].items() if name in used}
         return {key: shown(value) for key, value in {**self.request.folders, **flatten(values)}.items()}

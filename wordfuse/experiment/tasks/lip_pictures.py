@@ -6,11 +6,11 @@ from pathlib import Path
 from wordfuse.corpus.archive import read_features
 from wordfuse.corpus.datadir import read_data_dir, read_label
 from wordfuse.corpus.video import read_video
-from wordfuse.evaluation.lip_figures import contact_sheet, lip_pipeline
-from wordfuse.evaluation.plotting import save_figure
 from wordfuse.experiment.output import Output
 from wordfuse.features.description import read_description
 from wordfuse.features.lips import lip_steps
+from wordfuse.report.lip_figures import contact_sheet, lip_pipeline
+from wordfuse.report.plotting import save_figure
 
 SHEET_UTTERANCES = 40
 

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from wordfuse.errors import InputError
-from wordfuse.evaluation.fonts import families_for
+from wordfuse.report.fonts import families_for
 
 NO_FONT = f"some letters are drawn as boxes. Install a font that has them, and delete {matplotlib.get_cachedir()}."
 
@@ -26,10 +26,16 @@ matplotlib.rcParams.update(
 )
 
 
-def new_figure(rows: int, columns: int, width: float, height: float, **options: Any) -> tuple[Figure, Any]:
+def new_figure(title: str, width: float, height: float, rows: int, columns: int, **options: Any) -> tuple[Figure, Any]:
     """A figure, and its (rows, columns) axes. The sizes are of one panel, in inches."""
     figure = Figure(figsize=(columns * width, rows * height + 0.7), layout="constrained")
+    figure.suptitle(title)
     return figure, figure.subplots(rows, columns, squeeze=False, **options)
+
+
+def one_panel(title: str, width: float, height: float) -> tuple[Figure, Any]:
+    figure, grid = new_figure(title, width, height, 1, 1)
+    return figure, grid[0, 0]
 
 
 def with_legend(figure: Figure, columns: int = 4) -> Figure:
@@ -41,7 +47,7 @@ def with_legend(figure: Figure, columns: int = 4) -> Figure:
     return figure
 
 
-def save_figure(figure: Figure, path: Path, caveats: str = "") -> None:
+def save_figure(figure: Figure, path: Path, caveats: str | None = None) -> None:
     """`caveats` go under the title, so that they travel with the picture."""
     if path.suffix[1:].lower() not in figure.canvas.get_supported_filetypes():
         raise InputError(f"{path} names no kind of picture. End it in .png, .pdf or .svg.")

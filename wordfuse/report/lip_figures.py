@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from wordfuse.arrays import Array
-from wordfuse.evaluation.plotting import new_figure
 from wordfuse.features.settings import IMAGE_SHAPE, STEADY_SHAPE
 from wordfuse.features.transform import Pca
+from wordfuse.report.plotting import new_figure
 
 if TYPE_CHECKING:
     from wordfuse.features.lips import LipSteps
@@ -26,13 +26,13 @@ def film_strip(images: Array, count: int) -> Array:
 
 
 def contact_sheet(images: Mapping[str, Array]) -> Figure:
-    figure, grid = new_figure(-(-len(images) // SHEET_COLUMNS), SHEET_COLUMNS, 3.2, 0.8)
+    title = "Mouth images: each should be level, centred and fill most of the width"
+    figure, grid = new_figure(title, 3.2, 0.8, -(-len(images) // SHEET_COLUMNS), SHEET_COLUMNS)
     for axes in grid.flat:
         axes.set_axis_off()
     for axes, (id_, frames) in zip(grid.flat, images.items(), strict=False):
         show_image(axes, film_strip(frames, 5))
         axes.set_title(id_, fontsize=7, pad=2)
-    figure.suptitle("Mouth images: each should be level, centred and fill most of the width")
     return figure
 
 
@@ -48,19 +48,19 @@ def lip_pipeline(steps: "LipSteps", id_: str) -> Figure:
         "4. rotated and scaled": steps.aligned[frame],
         "5. mean subtracted": 128 + 2 * moving[frame],
     }
-    figure, grid = new_figure(2, 3, 2.4, 2.0)
+    figure, grid = new_figure(f"Lip features of {id_}", 2.4, 2.0, 2, 3)
     for axes, (title, image) in zip(grid.flat, panels.items(), strict=True):
         show_image(axes, image)
         axes.set_title(title)
     grid[1, 0].plot(*steps.corners[frame].reshape(2, 2).T, "o", color="C3")
-    figure.suptitle(f"Lip features of {id_}")
     return figure
 
 
 def pca_modes(pca: Pca) -> Figure:
     """Each utterance's mean image was subtracted, so the modes show change: lighter and darker than usual."""
     modes, steps = min(MODES, pca.modes.shape[1]), (-2, -1, 0, 1, 2)
-    figure, grid = new_figure(modes, len(steps), 1.3, 1.15)
+    title = "Principal modes of the mouth images, less each utterance's mean"
+    figure, grid = new_figure(title, 1.3, 1.15, modes, len(steps))
     for mode, row in enumerate(grid):
         change = pca.deviations[mode] * pca.modes[:, mode]
         for step, axes in zip(steps, row, strict=True):
@@ -69,7 +69,6 @@ def pca_modes(pca: Pca) -> Figure:
             if not mode:
                 axes.set_title(f"{step:+} s.d." if step else "mean")
         row[0].set_ylabel(f"mode {mode + 1}")
-    figure.suptitle("Principal modes of the mouth images, less each utterance's mean")
     return figure
 
 

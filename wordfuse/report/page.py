@@ -20,11 +20,11 @@ from matplotlib.image import imsave
 from wordfuse import __version__
 from wordfuse.corpus.archive import read_features
 from wordfuse.corpus.datadir import read_scp
-from wordfuse.evaluation.fonts import web_font
-from wordfuse.evaluation.lip_figures import film_strip
-from wordfuse.evaluation.mistakes import SHOWN, Mistake, always_wrong, described, worst
-from wordfuse.evaluation.privacy import MEDIA, shown_settings
-from wordfuse.evaluation.results import Results
+from wordfuse.report.fonts import web_font
+from wordfuse.report.lip_figures import film_strip
+from wordfuse.report.mistakes import SHOWN, Mistake, always_wrong, described, worst
+from wordfuse.report.privacy import MEDIA, shown_settings
+from wordfuse.report.results import Results
 from wordfuse.textfiles import read_tsv, write_text
 
 TEMPLATE = "report.html.j2"
@@ -41,8 +41,8 @@ def report_page(results: Results, markdown: str, folder: Path) -> str:
 
     def media(mistake: Mistake) -> tuple[str | None, str | None]:
         """Put its sound and its mouth images beside the page, and return their paths from there."""
-        name, id_, sound, strip = f"{MEDIA}/{next(numbers)}", mistake.utterance.id, None, None
-        if (data := reported.audio.get(mistake.condition.name)) and (file := table(data / "wav.scp").get(id_)):
+        name, id_, sound, strip = f"{MEDIA}/{next(numbers)}", mistake.utt, None, None
+        if (data := reported.audio.get(mistake.condition)) and (file := table(data / "wav.scp").get(id_)):
             shutil.copyfile(file, folder / (sound := f"{name}.wav"))
         if reported.mouths and (location := table(reported.mouths / "feats.scp").get(id_)):
             images = film_strip(read_features(location), MOUTH_IMAGES)
@@ -61,9 +61,9 @@ def report_page(results: Results, markdown: str, folder: Path) -> str:
         results=results,
         body=body,
         headings=headings,
-        font=_inline("font/otf", font) if font else "",
-        worst=worst(results),
-        suspects=list(described(results, [(row, results.conditions[0]) for row, *_ in suspects[:SHOWN]])),
+        font=_inline("font/otf", font) if font else None,
+        worst=list(described(results, worst(results))),
+        suspects=list(described(results, suspects.head(SHOWN))),
         suspect_count=len(suspects),
         media=media,
         timing=read_tsv(folder / "timing.tsv")[1],

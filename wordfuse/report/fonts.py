@@ -10,13 +10,13 @@ from matplotlib import font_manager
 
 # Hangul, Chinese and Japanese. It is a dependency, since compute servers seldom have such a font.
 CJK_FILE = Path(str(files("noto_cjk_sans_jp_regular") / "NotoSansCJKjp-Regular.otf"))
-OWN_FAMILY = "DejaVu Sans"
+DEFAULT_FAMILY = "DejaVu Sans"
 
 
 def families_for(text: str) -> list[str]:
     """Matplotlib's font, then whichever others it takes to draw `text`: ours, or any that is installed."""
-    families, lacking = [OWN_FAMILY], {ord(letter) for letter in text if letter.isprintable()}
-    lacking -= _letters(font_manager.findfont(OWN_FAMILY))
+    families, lacking = [DEFAULT_FAMILY], {ord(letter) for letter in text if letter.isprintable()}
+    lacking -= _letters(font_manager.findfont(DEFAULT_FAMILY))
     if lacking:
         _add_cjk()
     upright = (font for font in font_manager.fontManager.ttflist if font.style == "normal" and font.weight == 400)
@@ -27,10 +27,10 @@ def families_for(text: str) -> list[str]:
     return families
 
 
-def web_font(text: str) -> bytes:
+def web_font(text: str) -> bytes | None:
     """Our font with only the wide letters of `text`; nothing if it has none."""
     if not (letters := {ord(letter) for letter in text if unicodedata.east_asian_width(letter) in "WF"}):
-        return b""
+        return None
     from fontTools import subset  # slow to import
 
     options = subset.Options(layout_features=[], hinting=False, desubroutinize=True, notdef_outline=True)

@@ -13,12 +13,12 @@ from wordfuse.decisions.fusion import Fusion, rule_named
 from wordfuse.decisions.scores import N_BEST, ScoreTable
 from wordfuse.decisions.streams import Streams
 from wordfuse.errors import InputError, suggestion
-from wordfuse.evaluation.lip_figures import SHAPES, film_strip, show_image
-from wordfuse.evaluation.plotting import new_figure
 from wordfuse.models.discrete import Discrete
 from wordfuse.models.gaussian import Gaussians
 from wordfuse.models.model import Model
 from wordfuse.models.neural import Neural
+from wordfuse.report.lip_figures import SHAPES, film_strip, show_image
+from wordfuse.report.plotting import one_panel
 from wordfuse.textfiles import read_tsv
 
 KINDS: dict[type, str] = {Discrete: "discrete", Neural: "a network"}
@@ -46,16 +46,15 @@ class ArchiveView:
         if key is None:
             raise InputError("name the entry to plot, after the archive.")
         values = self._entry(key)
-        figure, grid = new_figure(1, 1, 9, 2.6)
-        figure.suptitle(key)
+        figure, axes = one_panel(key, 9, 2.6)
         if values.ndim == 1:
-            grid[0, 0].step(np.arange(len(values)), values, where="post")
-            grid[0, 0].set_xlabel("frame")
+            axes.step(np.arange(len(values)), values, where="post")
+            axes.set_xlabel("frame")
         elif values.shape[1] in SHAPES:
-            show_image(grid[0, 0], film_strip(values, min(len(values), 10)))
+            show_image(axes, film_strip(values, min(len(values), 10)))
         else:
-            figure.colorbar(grid[0, 0].imshow(values.T, origin="lower", aspect="auto", interpolation="none"))
-            grid[0, 0].set(xlabel="frame", ylabel="feature")
+            figure.colorbar(axes.imshow(values.T, origin="lower", aspect="auto", interpolation="none"))
+            axes.set(xlabel="frame", ylabel="feature")
         return figure
 
     def _entries(self) -> Iterator[tuple[str, Array]]:
@@ -87,15 +86,14 @@ class ModelView:
             yield f"features: {self.model.features.kind}, {self.model.stored_dim} values a frame"
             if self.model.transform:
                 yield f"transformed to {len(self.model.transform.offset)} values: {self.model.transform.settings}"
-            each = (
-                f"{emissions.weights.shape[1]} Gaussians each"
-                if isinstance(emissions, Gaussians)
-                else KINDS[type(emissions)]
-            )
+            if isinstance(emissions, Gaussians):
+                each = f"{emissions.weights.shape[1]} Gaussians each"
+            else:
+                each = KINDS[type(emissions)]
             yield f"{len(self.chains.stay)} states, {len(self.chains.silence)} of them for silence; emissions: {each}"
             yield "word\tstates\tmean_frames"
-            for word, own in self.chains.words.items():
-                yield f"{word}\t{len(own)}\t{np.sum(1 / (1 - self.chains.stay[list(own)])):.1f}"
+            for word, states in self.chains.words.items():
+                yield f"{word}\t{len(states)}\t{np.sum(1 / (1 - self.chains.stay[list(states)])):.1f}"
             return
         for state in self._states(key):
             yield f"state {state}, self-loop {self.chains.stay[state]:.3f}"
@@ -110,22 +108,20 @@ class ModelView:
     def figure(self, key: str | None) -> Figure:
         """Each state's mean, for one word or for all in a row. Of other emissions, how the training went."""
         if not isinstance(self.emissions, Gaussians):
-            figure, grid = new_figure(1, 1, 6.5, 3)
+            figure, axes = one_panel(f"Training of {self.folder.name}", 6.5, 3)
             header, rows = read_tsv(self.folder / ("loss.tsv" if isinstance(self.emissions, Neural) else "passes.tsv"))
-            grid[0, 0].plot(*np.array(rows, float).T[[0, -1]], marker="o")
-            grid[0, 0].set(xlabel=header[0], ylabel=header[-1].replace("_", " "))
-            figure.suptitle(f"Training of {self.folder.name}")
+            axes.plot(*np.array(rows, float).T[[0, -1]], marker="o")
+            axes.set(xlabel=header[0], ylabel=header[-1].replace("_", " "))
             return figure
         words = list(self.chains.words) if key is None else [key]
         states = [self._states(word) for word in words]
         means = np.einsum("sc,scd->ds", self.emissions.weights, self.emissions.means)[:, np.concatenate(states)]
-        figure, grid = new_figure(1, 1, float(np.clip(0.3 * len(words), 9, 60)), 3.2)
-        image = grid[0, 0].imshow(means, "RdBu_r", vmin=-3, vmax=3, origin="lower", aspect="auto", interpolation="none")
+        figure, axes = one_panel(f"State means of {key or self.folder.name}", min(max(0.3 * len(words), 9), 60), 3.2)
+        image = axes.imshow(means, "RdBu_r", vmin=-3, vmax=3, origin="lower", aspect="auto", interpolation="none")
         figure.colorbar(image, label="standard deviations")
         if key is None:
-            grid[0, 0].set_xticks(np.cumsum([0, *map(len, states[:-1])]) - 0.5, words, rotation=90, ha="left")
-        grid[0, 0].set(xlabel="state", ylabel="feature")
-        figure.suptitle(f"State means of {key or self.folder.name}")
+            axes.set_xticks(np.cumsum([0, *map(len, states[:-1])]) - 0.5, words, rotation=90, ha="left")
+        axes.set(xlabel="state", ylabel="feature")
         return figure
 
     def _states(self, word: str) -> tuple[int, ...]:
@@ -148,12 +144,11 @@ class ScoresView:
         if key is None:
             raise InputError("name the utterance to plot, after the folder.")
         best = self._n_best(key)
-        figure, grid = new_figure(1, 1, 6.5, 0.6 + 0.25 * N_BEST)
-        bars = grid[0, 0].barh([word for _, _, word, _ in best], [best[0][3] - score for *_, score in best])
-        grid[0, 0].bar_label(bars, fmt="%.1f", padding=3)
-        grid[0, 0].invert_yaxis()
-        grid[0, 0].set_xlabel("log likelihood below the best word's")
-        figure.suptitle(f"N-best list of {key}")
+        figure, axes = one_panel(f"N-best list of {key}", 6.5, 0.6 + 0.25 * N_BEST)
+        bars = axes.barh([word for _, _, word, _ in best], [best[0][3] - score for *_, score in best])
+        axes.bar_label(bars, fmt="%.1f", padding=3)
+        axes.invert_yaxis()
+        axes.set_xlabel("log likelihood below the best word's")
         return figure
 
     def _n_best(self, key: str | None) -> list[tuple[str, int, str, float]]:
@@ -179,13 +174,10 @@ class FusionView:
         ids = tuple(map(str, range(len(audio))))
         tables = (ScoreTable(ids, ("a", "b"), np.column_stack([s, np.zeros_like(s)]), {}) for s in (audio, lips))
         gamma = self.fusion(Streams.of(*tables)).evidence["weight1"].reshape(len(reliabilities), -1)
-        figure, grid = new_figure(1, 1, 5.5, 3.8)
+        figure, axes = one_panel(f"The first stream's weight under {self.fusion.rule}", 5.5, 3.8)
         axis = np.log10(reliabilities)
-        figure.colorbar(grid[0, 0].pcolormesh(axis, axis, gamma, vmin=0, vmax=1), label="γ")
-        grid[0, 0].set(
-            xlabel="log10 of the first stream's reliability", ylabel="log10 of the second stream's reliability"
-        )
-        figure.suptitle(f"The first stream's weight under {self.fusion.rule}")
+        figure.colorbar(axes.pcolormesh(axis, axis, gamma, vmin=0, vmax=1), label="γ")
+        axes.set(xlabel="log10 of the first stream's reliability", ylabel="log10 of the second stream's reliability")
         return figure
 
 

@@ -6,13 +6,11 @@ from pathlib import Path
 
 from wordfuse.decisions.settings import RejectionSettings
 
-ABOUT, ABOUT_VERSION = "about.json", 1
-
 
 @dataclass(frozen=True)
 class Condition:
     name: str
-    noise: str  # empty for clean speech
+    noise: str | None  # None for clean speech
     snr: float
 
 
@@ -33,7 +31,7 @@ class Reported:
     folds: Sequence[str]  # those that were tested
     conditions: Sequence[Condition]
     systems: Mapping[str, System]
-    exported: str  # the system that stage 11 exports, if any
+    exported: str | None  # the system that stage 11 exports, if any
     settings: Mapping[str, str]
     rejection: RejectionSettings
     room: Path | None

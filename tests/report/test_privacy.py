@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from wordfuse.evaluation.privacy import shown_settings, without_paths
+from wordfuse.report.privacy import shown_settings, without_paths
 
 
 @pytest.mark.parametrize("folder", ["/home/ann/data", "/Users/Ann Lee/my data", '/mnt/ann\'s "new" (2), b/c: d'])

@@ -1,1 +1,0 @@
-"""Scoring, statistics, figures and the report."""

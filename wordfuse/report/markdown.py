@@ -1,0 +1,113 @@
+"""`RESULTS.md`, and the accuracy table that a run ends with."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import product
+
+import numpy as np
+
+from wordfuse.report.mistakes import confusions
+from wordfuse.report.privacy import without_paths
+from wordfuse.report.results import Results
+from wordfuse.report.standings import about_words, fusion_rows, recommendation
+from wordfuse.scoring.prose import markdown_table, plain
+
+SPEECH_POWER = {
+    "active": "the mean square of the active speech",
+    "utterance": "the mean square of the whole utterance, silence included,",
+}
+FIGURES = {
+    "accuracy": "Accuracy",
+    "room": "The room",
+    "accuracy_by_position": "Accuracy by the talker's position",
+    "gamma": "The first stream's share of the weight, γ: mean and standard deviation",
+    "gamma_interval": "The weights that give the right word, for one utterance",
+    "lip_pipeline": "From a video frame to a mouth image",
+    "pca_modes": "The mouth's first principal modes, in the first fold",
+    "confusions": "Confusions",
+    "det": "Right answers rejected against intruders accepted",
+    "reliability": "How often answers of each confidence are right",
+}
+SHOWN_NOTES, SHOWN_ROWS, SHOWN_CONFUSIONS = 40, 40, 12
+
+
+def summary(results: Results) -> str:
+    lines = [_caption(results), *(about_words(results) if results.unbalanced else ())]
+    if results.caveats:
+        lines.append(f"Read with care: {results.caveats}.")
+    return "\n".join(lines) + f"\n\n{_accuracy(results)}\n"
+
+
+def results_page(results: Results, rejection: Iterable[str], notes: Sequence[str], drawn: Mapping[str, str]) -> str:
+    """`drawn` has each figure's path from the page."""
+
+    def figures(*names: str) -> list[str]:
+        return [f"![{FIGURES[name]}]({drawn[name]})" for name in names if name in drawn]
+
+    parts = [f"# Results: {plain(results.title)}"]
+    if results.caveats:
+        parts.append(f"**Read with care: {plain(results.caveats)}.**")
+    parts += [*recommendation(results), "## Accuracy", plain(_caption(results)), _accuracy(results)]
+    parts += [*figures("accuracy"), *(_by_noise(results) if results.noisy else ())]
+    if results.fusions:
+        parts += [
+            "## What fusion is worth",
+            "Errors are pooled over all conditions. *Never worse* means no more errors pooled, and in no condition "
+            "significantly more (McNemar's test over utterances at 5%, with Holm's correction).",
+            markdown_table(list(fusion_rows(results)), names=2),
+            *figures("gamma", "gamma_interval"),
+        ]
+    for heading, *names in ("The room", "room", "accuracy_by_position"), ("The lips", "lip_pipeline", "pca_modes"):
+        if pictures := figures(*names):
+            parts += [f"## {heading}", *pictures]
+    parts += [*_hardest(results, "speaker", "speaker"), *_hardest(results, "word", "reference"), *_confusions(results)]
+    parts += [*figures("confusions"), *rejection, *figures("det", "reliability")]
+    listed = [f"- {plain(without_paths(note))}" for note in notes[:SHOWN_NOTES]]
+    if len(notes) > SHOWN_NOTES:
+        listed.append(f"- and {len(notes) - SHOWN_NOTES} more, in the logs")
+    return "\n\n".join([*parts, "## Data and notes", "\n".join(listed)]) + "\n"
+
+
+def _caption(results: Results) -> str:
+    caption = f"{results.measure.capitalize()} on {len(results.utterances):,} test utterances"
+    if len(results.noises) > 1:
+        caption += f"; each SNR is the mean over {len(results.noises)} noises"
+    elif results.noises:
+        caption += f", in {results.noises[0]} noise"
+    return f"{caption}."
+
+
+def _accuracy(results: Results) -> str:
+    columns = results.columns
+    rows = [[name, *(f"{results.accuracy(name, each):.1f}" for each in columns.values())] for name in results.systems]
+    return markdown_table([["system", *columns], *rows])
+
+
+def _by_noise(results: Results) -> Iterator[str]:
+    yield "## By noise"
+    yield f"The SNR is {SPEECH_POWER[results.reported.settings['noise.speech_power']]} over that of the noise excerpt."
+    yield "A system has *seen* a noise if it learned from that recording's first half; tests use the second."
+    rows = [["noise", "system", "", *(f"{snr:g} dB" for snr in results.snrs)]]
+    for noise, name in product(results.noises, results.systems):
+        accuracies = (f"{results.accuracy(name, [condition]):.1f}" for condition in results.in_noise(noise)[-2::-1])
+        rows.append([noise, name, results.familiarity(name, noise), *accuracies])
+    yield markdown_table(rows, names=3)
+
+
+def _hardest(results: Results, name: str, column: str) -> Iterator[str]:
+    groups = results.truth[column].cat
+    words = np.bincount(groups.codes, results.truth["words"])
+    rates = [np.bincount(groups.codes, results.errors(system).mean(axis=0)) / words for system in results.ranked]
+    shown = np.argsort(-rates[0], kind="stable")[:SHOWN_ROWS]
+    caption = "Accuracy (%) over all conditions, with the hardest first."
+    if len(shown) < len(words):
+        caption += f" These are {len(shown)} of {len(words):,}; `accuracy_by_{name}.tsv` has all."
+    rows = ([groups.categories[row], *(f"{100 - 100 * rate[row]:.1f}" for rate in rates)] for row in shown)
+    yield from (f"## By {name}", caption, markdown_table([[name, *results.ranked], *rows]))
+
+
+def _confusions(results: Results) -> Iterator[str]:
+    commonest = confusions(results, results.best).head(SHOWN_CONFUSIONS).to_numpy()
+    if rows := [[said, recognised, f"{count:,}"] for _, said, recognised, count in commonest]:
+        yield "## Confusions"
+        yield f"The commonest of `{results.best}`, over all conditions."
+        yield markdown_table([["said", "recognised", "times"], *rows], names=2)
