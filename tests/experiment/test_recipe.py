@@ -126,7 +126,7 @@ def test_a_changed_setting_redoes_what_depends_on_it(done):
         ("features/mfcc.py", "exp/fold1/audio", "lips"),
         ("models/training.py", "exp/fold1/lips", "feats/"),
         ("decisions/weight_network.py", "exp/fold1/av/decode_clean", "av_fixed"),
-        ("evaluation/markdown.py", "results", "/"),
+        ("report/markdown.py", "results", "/"),
     ],
 )
 def test_a_changed_source_file_redoes_what_depends_on_it(done, tmp_path, source, redone, kept):
