@@ -64,7 +64,7 @@ def test_a_read_only_install_works_without_a_home(tmp_path):
     for module in list(package.rglob("__init__.py")):
         (module.parent / "__pycache__").touch()
     draw = (
-        "import pathlib; from wordfuse.evaluation import plotting; print(plotting.__file__);"
+        "import pathlib; from wordfuse.report import plotting; print(plotting.__file__);"
         "plotting.save_figure(plotting.new_figure(1, 1, 2, 2)[0], pathlib.Path('figure.png'))"
     )
     environment = at_home(os.devnull) | {"PYTHONPATH": str(tmp_path)}
