@@ -84,7 +84,7 @@ def choose_speakers(levels: Sequence[Level], words: Level, stems: Sequence[str])
         return None
     for stem, word, speaker in zip(stems, words.values, others[0].values, strict=True):
         rest = name_key(stem).replace(name_key(word or ""), "").replace(name_key(speaker or ""), "")
-        if not re.fullmatch(r"[\W\d_]*", rest) and not OCCASION.fullmatch(rest.strip("-_")):
+        if not (re.fullmatch(r"[\W\d_]*", rest) or OCCASION.fullmatch(stem) or OCCASION.fullmatch(rest.strip("-_"))):
             return None  # the file's name may hold the real speaker
     return others[0]
 
