@@ -372,7 +372,7 @@ def test_data_dirs_called_train_and_test_are_one_split(tmp_path):
     assert [(u.id, u.fold) for u in read(tmp_path).found] == [("test1", 1), ("train1", 0)]
 
 
-@pytest.mark.parametrize(("table", "entry"), [("wav.scp", "x.ark:17")])
+@pytest.mark.parametrize(("table", "entry"), [("wav.scp", "x.ark:17"), ("feats.scp", "x.ark:17[0:14]")])
 def test_entries_in_archives_are_located(tmp_path, table, entry):
     folder = touch(tmp_path, "x.ark", "data/text") / "data"
     (folder / table).write_text(f"u {entry}\n")
