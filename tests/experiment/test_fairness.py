@@ -68,7 +68,7 @@ def test_what_cannot_be_scored_is_a_counted_error(recipe):
     soundfile.write(folder / "sam-1.wav", tone(0.05), 16000)
     soundfile.write(folder / "sam-2.wav", tone(0.01), 16000)
     (folder / "sam-2.mkv").unlink()
-    shutil.copy(folder / "yuk-1.wav", folder / "gu-1.wav")
+    play_backwards(shutil.copy(folder / "yuk-1.wav", folder / "gu-1.wav"))
     printed = recipe.start()
     for message in (
         "the picture is blank",

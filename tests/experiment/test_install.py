@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import scipy.io
 import soundfile
-from helpers import ENVIRONMENT, REPO, SMALL, Recipe, command, keyed, script, serving
+from helpers import ENVIRONMENT, REPO, SMALL, Recipe, command, keyed, play_backwards, script, serving
 
 from wordfuse.corpus.download import unpack
 from wordfuse.errors import InputError
@@ -45,11 +45,12 @@ def test_corpora_and_noises_download_themselves_once(site, tmp_path, name):
 def test_repairs_to_an_unpacked_corpus_are_kept_and_used(site, tmp_path):
     recipe, corpus = Recipe(tmp_path / "work", None, "fsdd"), tmp_path / "work/corpus/fsdd/top/recordings"
     recipe.run("--stop-stage", "1", "--corpus", site[0] / "fsdd.zip")
-    shutil.copy(corpus / "0_synth02_0.wav", corpus / "0_synth01_0.wav")
-    shutil.copy(corpus / "0_synth02_0.wav", corpus / "0_synth03_0.wav")
+    before = keyed(recipe.work / "data/clean/utt2hash")
+    shutil.copy(corpus / "0_synth01_0.wav", corpus / "0_synth03_0.wav")
+    play_backwards(corpus / "0_synth01_0.wav")
     recipe.run("--stop-stage", "1")
     hashes = keyed(recipe.work / "data/clean/utt2hash")
-    assert hashes["synth01-zero-00"] == hashes["synth02-zero-00"] == hashes["synth03-zero-00"]
+    assert hashes["synth01-zero-00"] != before["synth01-zero-00"] == hashes["synth03-zero-00"]
     script("steps/02_add_noise.py", recipe.work / "data/clean", tmp_path / "out", "--noise=synthetic_hiss", "--snr=5")
     assert soundfile.info(tmp_path / "out/wav/synth01-zero-00.wav").samplerate == 8000
 
