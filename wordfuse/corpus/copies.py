@@ -9,7 +9,7 @@ from wordfuse.arrays import Array
 from wordfuse.corpus.archive import read_features
 from wordfuse.corpus.audio import read_speech
 from wordfuse.corpus.intake import Intake
-from wordfuse.corpus.likeness import candidates, frames_print, same_frames, same_sound, thumbnails
+from wordfuse.corpus.likeness import candidates, distance, frames_print, same_frames, same_sound, thumbnails
 from wordfuse.corpus.utterance import Fault, Utterance
 from wordfuse.corpus.video import read_video
 from wordfuse.errors import InputError
@@ -83,7 +83,8 @@ def _same_recordings(intake: Intake, utterances: Mapping[str, Utterance]) -> Gro
 
     def same_stored(first: str, second: str) -> bool:
         pair = stored(first), stored(second)
-        return same_sound(*pair, intake.rate) if utterances[first].audio else same_frames(*pair)
+        different_bits = distance(intake.prints[first], intake.prints[second])
+        return same_sound(*pair, intake.rate, different_bits) if utterances[first].audio else same_frames(*pair)
 
     groups, digests = Groups(), {id_: line.split() for id_, line in intake.digests.items()}
     _join_equal(groups, ((id_, digests[id_][1]) for id_, utterance in utterances.items() if utterance.video))

@@ -13,7 +13,7 @@ import numpy as np
 from wordfuse.arrays import Array
 from wordfuse.corpus.archive import ArchiveWriter, read_features
 from wordfuse.corpus.audio import NoSamplesError, is_silent, stored_as
-from wordfuse.corpus.likeness import frames_print, sound_print
+from wordfuse.corpus.likeness import SoundPrints, frames_print
 from wordfuse.corpus.pauses import count_takes, trimmed_together
 from wordfuse.corpus.rates import read_speech_and_rate
 from wordfuse.corpus.settings import CorpusSettings
@@ -66,7 +66,7 @@ def take_in(found: Sequence[Utterance | Fault], settings: CorpusSettings, folder
     twins = Counter(utterance.id.casefold() for utterance in utterances)
     widths: dict[str, int] = {}
     video_ends: dict[str, float] = {}
-    video_digest = cache(file_digest)
+    video_digest, prints = cache(file_digest), SoundPrints(rate)
 
     def take(utterance: Utterance, archive: ArchiveWriter) -> None:
         audio = features = duration = None
@@ -83,7 +83,7 @@ def take_in(found: Sequence[Utterance | Fault], settings: CorpusSettings, folder
             first = next((copy for number, copy in enumerate(heard, 1) if number not in absent), heard[0])
             audio, duration = first.audio, first.duration
             if len(absent) < microphones:
-                intake.prints[utterance.id] = sound_print(recorded[heard.index(first)], rate)
+                prints.add(utterance.id, recorded[heard.index(first)])
             sound = digest([file_digest(copy.audio.path) for copy in heard if copy.audio])
         elif has_audio and utterance.audio:
             samples, recorded_rate = read_speech_and_rate(utterance.audio, rate)
@@ -94,7 +94,7 @@ def take_in(found: Sequence[Utterance | Fault], settings: CorpusSettings, folder
             audio, duration = stored_as(utterance, samples, rate, folder).audio, len(samples) / rate
             assert audio
             if not is_silent(samples):
-                intake.prints[utterance.id] = sound_print(samples, rate)
+                prints.add(utterance.id, samples)
             sound, intake.rates[audio] = digest(samples.tobytes()), recorded_rate
         elif has_features and utterance.features:
             frames = read_features(utterance.features)
@@ -119,6 +119,7 @@ def take_in(found: Sequence[Utterance | Fault], settings: CorpusSettings, folder
                 if isinstance(error, OSError) and not isinstance(error, FileNotFoundError | PermissionError):
                     raise  # such as a full disk, which is no fault of the recording
                 intake.faults.append(Fault(utterance.id, describe(error)))
+    intake.prints |= prints.finish()
     if has_features:
         usual = max(Counter(widths.values()).items(), key=lambda pair: pair[1], default=(0, 0))[0]
         odd = {id_: width for id_, width in widths.items() if width != usual}

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from wordfuse.arrays import Array
 
-BITS = 512
+BITS, BATCH = 512, 32
 FOLDED_SECONDS, FOLDED_FRAMES = 0.256, 64
 GRID = 16
 LOWEST_HERTZ, HIGHEST_HERTZ = 150, 3400  # what every rate and codec keeps
@@ -25,16 +25,36 @@ SAME_FRAMES, FEWEST_FRAMES = 0.9, 6
 TINY = 1e-12
 
 
-def sound_print(samples: Array, rate: int) -> bytes:
-    """Where the spectrum of the whole recording rises and falls, every 4 Hz."""
-    first = round(LOWEST_HERTZ * FOLDED_SECONDS)
-    level = _spectrum(samples, round(FOLDED_SECONDS * rate))[first : first + BITS + COMPARED_BINS]
-    return np.packbits(level[COMPARED_BINS:] > level[:-COMPARED_BINS]).tobytes()
+class SoundPrints:
+    """Fingerprints of sounds: where the spectrum of the whole recording rises and falls, every 4 Hz.
+
+    They are made in batches, which takes a third of the time.
+    """
+
+    def __init__(self, rate: int) -> None:
+        self._period = round(FOLDED_SECONDS * rate)
+        self._waiting: dict[str, Array] = {}
+        self._made: dict[str, bytes] = {}
+
+    def add(self, id_: str, samples: Array) -> None:
+        self._waiting[id_] = _folded(samples, self._period)
+        if len(self._waiting) == BATCH:
+            self.finish()
+
+    def finish(self) -> dict[str, bytes]:
+        if self._waiting:
+            first = round(LOWEST_HERTZ * FOLDED_SECONDS)
+            spectra = np.fft.rfft(np.stack(list(self._waiting.values())), norm="forward")  # so it stays in float32
+            level = np.abs(spectra[:, first : first + BITS + COMPARED_BINS])
+            rises = np.packbits(level[:, COMPARED_BINS:] > level[:, :-COMPARED_BINS], axis=1)
+            self._made |= zip(self._waiting, map(bytes, rises), strict=True)
+            self._waiting.clear()
+        return self._made
 
 
 def frames_print(frames: Array) -> bytes:
-    """The same, of how the first features change from frame to frame."""
-    level = _spectrum(np.diff(frames, axis=0), FOLDED_FRAMES).T
+    """A fingerprint of features: where the spectrum of the first ones' changes rises and falls."""
+    level = np.abs(np.fft.rfft(_folded(np.diff(frames, axis=0), FOLDED_FRAMES).T))
     return np.packbits(np.resize(level[:, 1:] > level[:, :-1], BITS)).tobytes()
 
 
@@ -47,13 +67,18 @@ def thumbnails(pictures: Array) -> Array:
     return pictures.reshape(len(pictures), -1)[:, np.argsort(np.hypot.outer(from_middle, from_middle), None, "stable")]
 
 
-def _spectrum(values: Array, period: int) -> Array:
-    """Magnitudes along the first axis. Adding up its periods gives those of the whole, whatever its length."""
+def _folded(values: Array, period: int) -> Array:
+    """The sum of its periods, whose spectrum is that of the whole at fixed frequencies, whatever its length."""
     folded = np.zeros((period, *values.shape[1:]), np.float32)
     for start in range(0, len(values), period):
         part = values[start : start + period]
         folded[: len(part)] += part
-    return np.abs(np.fft.rfft(folded, axis=0))
+    return folded
+
+
+def distance(first: bytes, second: bytes) -> int:
+    """The number of bits in which two fingerprints differ."""
+    return (int.from_bytes(first) ^ int.from_bytes(second)).bit_count()
 
 
 def candidates(prints: list[bytes]) -> list[tuple[int, int]]:
@@ -85,7 +110,7 @@ def candidates(prints: list[bytes]) -> list[tuple[int, int]]:
     return [(first, second) for _, first, second in sorted(set(found))]
 
 
-def same_sound(first: Array, second: Array, rate: int) -> bool:
+def same_sound(first: Array, second: Array, rate: int, different_bits: int) -> bool:
     """With formants and harmonics flattened, two takes have little in common, and a copy keeps most.
 
     Steady vowels at one pitch have more in common, but unlike a lossy copy they drift apart in some loud frame.
@@ -94,8 +119,7 @@ def same_sound(first: Array, second: Array, rate: int) -> bool:
     flat = [cells / np.sqrt(np.abs(cells) ** 2 + FLOOR * np.abs(cells).max() ** 2 + TINY) for cells in spectrograms]
     if abs(np.vdot(_unit(flat[0]), _unit(flat[1]))) < LEAST_CORRELATION:
         return False
-    different = int.from_bytes(sound_print(first, rate)) ^ int.from_bytes(sound_print(second, rate))
-    if different.bit_count() <= FEW_DIFFERENT_BITS:
+    if different_bits <= FEW_DIFFERENT_BITS:
         return True
 
     one, other = map(_unit, spectrograms)
