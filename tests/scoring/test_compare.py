@@ -54,3 +54,10 @@ def test_compare_says_when_a_conditions_audio_differs_or_is_gone(both, copy):
     assert comparison.warnings[0] in comparison.caption
     shutil.rmtree(copy / "data/fan_0dB")
     assert "fan_0dB may differ" in compare([both, copy]).warnings[0]
+
+
+def test_compare_notices_another_excerpt_of_the_noise_for_one_utterance(both, copy, tmp_path):
+    other = shutil.copytree(both, tmp_path / "other")
+    for work, offset in (copy, 1.5), (other, 2.5):
+        (work / "data/fan_0dB/mixing.tsv").write_text(f"utt\tnoise\toffset\ns3-07\tfan\t{offset}\n")
+    assert compare([copy, other]).warnings == ["the test audio differs between copy and other, in fan_0dB"]

@@ -2,6 +2,7 @@
 
 import filecmp
 import json
+from bisect import bisect_left
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,7 +11,7 @@ import pandas as pd
 import soundfile
 
 from wordfuse.corpus.audio import resample
-from wordfuse.corpus.datadir import read_data_dir, read_scp
+from wordfuse.corpus.datadir import read_data_dir
 from wordfuse.errors import InputError
 from wordfuse.simulate.room import Room
 from wordfuse.textfiles import read_keyed, read_text, read_tsv
@@ -73,13 +74,15 @@ class Finished:
         try:
             pairs = zip(self._some_files(condition, ids), other._some_files(condition, ids), strict=True)
             return all(filecmp.cmp(*pair, shallow=False) for pair in pairs)
-        except (FileNotFoundError, KeyError):
+        except (FileNotFoundError, IndexError):
             return None
 
-    def _some_files(self, condition: str, ids: Sequence[str]) -> list[str]:
-        folder = self.data / condition
-        files = read_scp((folder / "mic1" if self.has_microphones else folder) / "wav.scp")
-        return [files[id_] for id_ in ids[:: -(-len(ids) // OPENED)]]
+    def _some_files(self, condition: str, ids: Sequence[str]) -> list[Path]:
+        """The table is sorted, and searching it is many times quicker than reading all of its entries."""
+        folder = self.data / condition / "mic1" if self.has_microphones else self.data / condition
+        lines = read_text(folder / "wav.scp").split("\n")[:-1]
+        found = (lines[bisect_left(lines, f"{id_} ")] for id_ in ids[:: -(-len(ids) // OPENED)])
+        return [self.data.parent / line.partition(" ")[2] for line in found]
 
 
 def _same_sound(*paths: str) -> bool:

@@ -85,14 +85,15 @@ def tally(rows: pd.DataFrame, *by: str) -> pd.DataFrame:
 
 
 def _table(truth: pd.DataFrame, systems: list[str], conditions: list[str], decide: Decide) -> pd.DataFrame:
-    keys = pd.DataFrame(product(systems, conditions), columns=["system", "condition"])
-    keys = keys.astype({"system": pd.CategoricalDtype(systems), "condition": pd.CategoricalDtype(conditions)})
-    table = keys.merge(truth, how="cross")
     decided = [decide(*key) for key in product(systems, conditions)]
-    for column in decided[0]:
+    keys = pd.DataFrame(product(systems, conditions), columns=["system", "condition"])
+    table = pd.concat([truth for _ in decided], ignore_index=True)  # a cross join takes far more memory
+    for column, names in ("system", systems), ("condition", conditions):
+        table[column] = pd.Categorical(keys[column], names).repeat(len(truth))
+    for column in decided[0].columns:
         parts = [part[column] for part in decided]
         table[column] = union_categoricals(parts) if column == "hypothesis" else np.concatenate(parts)
     distance = cache(lambda reference, hypothesis: sum(edits(reference.split(), hypothesis.split())))
     references = truth["reference"].tolist()
-    errors = (np.fromiter(map(distance, references, part["hypothesis"].tolist()), np.int16) for part in decided)
-    return table.assign(errors=np.concatenate(list(errors)))
+    errors = [np.fromiter(map(distance, references, part["hypothesis"].tolist()), np.int16) for part in decided]
+    return table.assign(errors=np.concatenate(errors))
