@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from wordfuse.experiment.output import Output, Stamp
+from wordfuse.experiment.output import Output
+from wordfuse.experiment.stamp import Stamp
 from wordfuse.report.reported import Reported
 from wordfuse.report.write import write_results
 
