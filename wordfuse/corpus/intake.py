@@ -23,6 +23,7 @@ from wordfuse.digests import digest, file_digest
 from wordfuse.errors import InputError, describe
 
 MAX_ID_BYTES = 200
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\ud800-\udfff]")
 SEVERAL_TAKES = (
     "seems to hold {} takes: cut it with utils/split_takes.py, or if it is one, use --set corpus.long_pauses=true"
 )
@@ -188,5 +189,5 @@ def _check_names(utterance: Utterance, twins: int) -> None:
     if len(utterance.id.encode(errors="replace")) > MAX_ID_BYTES:
         raise InputError(f"{where} has an id of over {MAX_ID_BYTES} bytes")
     listed = [utterance.id, utterance.word, utterance.speaker, utterance.video.path if utterance.video else ""]
-    if any(re.search(r"[\x00-\x1f\ud800-\udfff]", name) for name in listed):
+    if _UNPRINTABLE.search("".join(listed)):
         raise InputError(f"{where!r} has a name with a control character, or one that is not UTF-8")

@@ -14,7 +14,7 @@ GRID = 16
 LOWEST_HERTZ, HIGHEST_HERTZ = 150, 3400  # what every rate and codec keeps
 COMPARED_BINS = 3  # this far apart, the spectrum has the same envelope and other detail
 
-ORDERS, KEY_BITS, NEIGHBOURS = 128, 24, 4
+ORDERS, KEY_BITS, NEIGHBOURS, FEW = 128, 24, 4, 4000
 MOST_DIFFERENT_BITS, CANDIDATES = 165, 4
 
 FRAME_SECONDS = 0.032
@@ -94,7 +94,8 @@ def candidates(prints: list[bytes]) -> list[tuple[int, int]]:
     weights = 2 ** np.arange(KEY_BITS, dtype=np.float32)
     # For each fingerprint, the nearest so far, as distance × count + index.
     nearest = np.full((count, CANDIDATES), none := (MOST_DIFFERENT_BITS + 1) * count)
-    for _ in range(ORDERS):
+    # Among few, neighbours need share fewer bits, so fewer orders find as many.
+    for _ in range(ORDERS if count > FEW else ORDERS // 2):
         order = np.argsort(weights @ bits[rng.choice(BITS, KEY_BITS, replace=False)])
         ordered = np.ascontiguousarray(words[order].T)
         for step in range(1, NEIGHBOURS + 1):
