@@ -60,6 +60,9 @@ def onsets(path):
         ("webm", "libopus", False, 0.005),
         ("webm", "libopus", True, 0.005),
         ("caf", "alac", False, 0.001),
+        ("caf", "pcm_s16le", True, 0.001),
+        ("ogg", "libopus", True, 0.005),
+        ("wav", "libmp3lame", True, 0.08),
         ("flac", "flac", True, 0.001),
         ("mp3", "libmp3lame", False, 0.005),
         ("mp3", "libmp3lame", True, 0.08),  # without its tag, the encoder's delay is unknown
@@ -71,8 +74,9 @@ def test_a_file_is_read_by_content_with_each_word_at_its_time(tmp_path, form, co
     np.testing.assert_allclose(onsets(tmp_path / "a.wav"), np.arange(4) + 0.5, atol=error)
 
 
-def test_a_gap_in_the_timestamps_is_silence(tmp_path):
-    (tmp_path / "a").write_bytes(encoded(beeps(4), "webm", "libopus", left_out=(0.9, 2.2)))
+@pytest.mark.parametrize("form", ["webm", "ogg"])
+def test_a_gap_in_the_timestamps_is_silence(tmp_path, form):
+    (tmp_path / "a").write_bytes(encoded(beeps(4), form, "libopus", left_out=(0.99, 2.2)))
     np.testing.assert_allclose(onsets(tmp_path / "a"), [0.5, 2.5, 3.5], atol=0.01)
     assert not read_audio(Clip(str(tmp_path / "a"), 1.2, 2), 30)[0].any()
 
@@ -120,7 +124,18 @@ def test_a_segment_is_found_to_the_sample_without_decoding_all_before_it(tmp_pat
     assert 0 < sum(counts) < path.stat().st_size
 
 
-@pytest.mark.parametrize(("form", "codec"), [("webm", "libopus"), ("mp4", "aac"), ("caf", "alac"), ("ogg", "libopus")])
+@pytest.mark.parametrize(
+    ("form", "codec"),
+    [
+        ("webm", "libopus"),
+        ("mp4", "aac"),
+        ("caf", "alac"),
+        ("ogg", "libopus"),
+        ("wav", "libmp3lame"),
+        ("avi", "pcm_s16le"),
+        ("flv", "aac"),
+    ],
+)
 def test_a_container_that_is_cut_is_refused(tmp_path, form, codec):
     data = encoded(beeps(4), form, codec)
     (tmp_path / "a").write_bytes(data[: len(data) * 2 // 3])
@@ -215,9 +230,9 @@ def test_a_glitch_does_not_deafen_a_stream():
     np.testing.assert_array_equal(blocks[2], quiet.astype(np.float32))
 
 
-def film(frames, form, codec="libx264", options=None, shown=None):
+def film(frames, form, codec="libx264", options=None, shown=None, piped=False):
     file = io.BytesIO()
-    with av.open(file, "w", format=form) as container:
+    with av.open(Pipe(file) if piped else file, "w", format=form) as container:
         stream = container.add_stream(codec, rate=25, options=options)
         stream.height, stream.width = frames.shape[1:]
         if shown:
@@ -228,7 +243,7 @@ def film(frames, form, codec="libx264", options=None, shown=None):
     return file.getvalue()
 
 
-@pytest.mark.parametrize(("form", "copies"), [("avi", 1), ("mp4", 1), ("mpegts", 1), ("mpegts", 2)])
+@pytest.mark.parametrize(("form", "copies"), [("avi", 1), ("asf", 1), ("mp4", 1), ("mpegts", 1), ("mpegts", 2)])
 def test_every_frame_comes_in_order_and_at_its_time(tmp_path, form, copies):
     places = np.arange(225) % 50
     frames = np.repeat(np.eye(64, dtype=np.uint8)[places][:, None] * 255, 32, axis=1)
@@ -237,11 +252,12 @@ def test_every_frame_comes_in_order_and_at_its_time(tmp_path, form, copies):
     )
     video = read_video(Clip(str(tmp_path / "a")))
     assert video.frames.mean(axis=1).argmax(axis=1).tolist() == places.tolist() * copies
-    np.testing.assert_allclose(video.times, np.arange(225 * copies) / 25, atol=1e-3)
-    assert check_video(Clip(str(tmp_path / "a"))) == pytest.approx(9 * copies)
-    start = 9 * copies - 1
+    first = video.times[0] if form == "asf" else 0  # its clock starts with the decoding
+    np.testing.assert_allclose(video.times - first, np.arange(225 * copies) / 25, atol=1e-3)
+    assert check_video(Clip(str(tmp_path / "a"))) - first == pytest.approx(9 * copies)
+    start = first + 9 * copies - 1
     segment = read_video(Clip(str(tmp_path / "a"), start, start + 0.4))
-    np.testing.assert_array_equal(segment.frames, video.frames[25 * start :][:11])
+    np.testing.assert_array_equal(segment.frames, video.frames[-25:][:11])
 
 
 @pytest.mark.parametrize("mirrored", [False, True])
@@ -265,3 +281,34 @@ def test_lossless_samples_are_exact_in_every_channel(tmp_path, form, channels):
         data = path.read_bytes()
         path.write_bytes(data[:40] + bytes(4) + data[44:])
     np.testing.assert_array_equal(read_channels(Clip(str(path)), 30)[0] * 32768, steps)
+
+
+def test_a_short_opus_clip_keeps_the_rate_of_its_recording(tmp_path):
+    (tmp_path / "a").write_bytes(encoded(beeps(2, 8000), "ogg", "libopus", 8000))
+    whole, rate = read_audio(Clip(str(tmp_path / "a")), 30)
+    assert (len(whole), rate) == (16000, 8000)
+    np.testing.assert_array_equal(read_audio(Clip(str(tmp_path / "a"), 0.5, 1.5), 30)[0], whole[4000:12000])
+
+
+def test_a_segment_of_a_telephone_wav_is_read(tmp_path):
+    soundfile.write(path := tmp_path / "a.wav", beeps(2, 8000), 8000, "GSM610")
+    segment = read_audio(Clip(str(path), 1.5, 1.7), 30)[0]
+    np.testing.assert_allclose(segment, soundfile.read(path)[0][12000:13600], atol=1e-4)
+
+
+@pytest.mark.parametrize("form", ["avi", "matroska", "flv"])
+def test_a_silent_film_that_is_cut_is_refused(tmp_path, form):
+    data = film(np.random.default_rng(0).integers(0, 255, (75, 32, 32), np.uint8), form)
+    (tmp_path / "a").write_bytes(data[: len(data) * 2 // 3])
+    for read in read_video, check_video:
+        with pytest.raises(InputError, match=r"cut short|cannot be read"):
+            read(Clip(str(tmp_path / "a")))
+
+
+def test_a_piped_avi_is_whole(tmp_path):
+    frames = np.repeat(np.eye(64, dtype=np.uint8)[:50, None] * 255, 32, axis=1)
+    (tmp_path / "a").write_bytes(film(frames, "avi", piped=True))
+    video = read_video(Clip(str(tmp_path / "a")))
+    assert video.frames.mean(axis=1).argmax(axis=1).tolist() == list(range(50))
+    np.testing.assert_allclose(video.times, np.arange(50) / 25, atol=1e-3)
+    assert check_video(Clip(str(tmp_path / "a"))) == pytest.approx(2)

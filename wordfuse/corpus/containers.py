@@ -3,13 +3,16 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from io import RawIOBase
+from io import SEEK_END, RawIOBase
 from typing import Any
 
 from wordfuse.errors import InputError
 
 # These have no index, and their timestamps may jump or start again, as where two recordings were joined.
 BROADCAST = "mpeg", "mpegts"
+_STATE_LENGTH = "mov", "flv", "mxf"
+UNKNOWN_LENGTH = 0x7F000000  # programs that stream a file put a size above this in its header, or 0
+WHOLE = 0.97  # of its stated size, a file is taken for whole; some programs miscount their headers
 SHORTFALL = 0.2  # seconds by which a whole file may stop before its stated length
 RESTART = 0.5  # seconds by which timestamps go back where they start again
 LONGEST_BROADCAST_GAP = 10.0  # seconds; FFmpeg too takes a longer one for a join
@@ -22,6 +25,10 @@ def opened(source: RawIOBase, name: str, kind: str) -> Iterator[Any]:
         import av  # slow to import, and plain WAV files do without it
     except ImportError as error:
         raise InputError(f"{name} cannot be read as {kind} without PyAV. Install it with: pip install av") from error
+    head, size = source.read(8) or b"", source.seek(0, SEEK_END)
+    source.seek(0)
+    if head.startswith(b"RIFF") and size / WHOLE < int.from_bytes(head[4:], "little") < UNKNOWN_LENGTH:
+        raise cut_short(name)  # FFmpeg would take the length of a WAV or AVI file from what is left of it
     # With no protocol allowed, a playlist or a concat script can reach neither other files nor the network.
     options = {"protocol_whitelist": "none"}
     try:
@@ -36,6 +43,21 @@ def opened_file(path: str | os.PathLike[str], kind: str) -> Iterator[Any]:
     # By its descriptor, since FFmpeg would guess a format from its name.
     with open(os.open(path, os.O_RDONLY), "rb", buffering=0) as file, opened(file, os.fspath(path), kind) as container:
         yield container
+
+
+def cut_short(name: str) -> InputError:
+    return InputError(f"{name} is cut short: its header promises more than it holds")
+
+
+def whole_packets(container: Any, name: str) -> Iterator[Any]:
+    """Those of all streams. A file that ends before its stated length is refused when that shows."""
+    reached = 0.0
+    units = {stream.index: float(stream.time_base or 0) for stream in container.streams}  # fractions are slow
+    for packet in container.demux():
+        reached = max(reached, ((packet.pts or 0) + (packet.duration or 0)) * units.get(packet.stream.index, 0))
+        yield packet
+    if reached < stated_seconds(container) - SHORTFALL:
+        raise cut_short(name)
 
 
 def picture_of(container: Any) -> Any:
@@ -59,5 +81,7 @@ def is_join(container: Any, jump: float) -> bool:
 def stated_seconds(container: Any) -> float:
     """The length in the header, or 0. For other formats and for unfinished files, FFmpeg's figure is a guess."""
     name = container.format.name
-    is_stated = name.startswith("mov") or (name.startswith("matroska") and container.streams[0].duration is None)
+    is_stated = name.startswith(_STATE_LENGTH) or (
+        name.startswith("matroska") and container.streams[0].duration is None
+    )
     return (container.duration or 0) / 1e6 if is_stated else 0.0

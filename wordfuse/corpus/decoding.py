@@ -12,7 +12,17 @@ from typing import Any
 import numpy as np
 
 from wordfuse.arrays import Array
-from wordfuse.corpus.containers import BROADCAST, SHORTFALL, is_join, opened, origin_of, picture_of, stated_seconds
+from wordfuse.corpus.containers import (
+    BROADCAST,
+    WHOLE,
+    cut_short,
+    is_join,
+    opened,
+    origin_of,
+    picture_of,
+    stated_seconds,
+    whole_packets,
+)
 from wordfuse.corpus.parts import Part, Window
 from wordfuse.errors import InputError
 
@@ -43,10 +53,10 @@ def decoded(part: Part, start: float, end: float) -> Blocks:
     for run_up in (count for count in (2, 8, 64) if count <= target):
         earlier, landmark = part.landmarks[target - run_up], part.landmarks[target]
         with _opened(part, _matroska_head(part, earlier.position)) as container:
-            if packets := _resumed(container, earlier, landmark):
+            if packets := _resumed(part, container, earlier, landmark):
                 return (yield from _between(_timed(part, container, packets, landmark), start, end))
     with _opened(part) as container:
-        return (yield from _between(_timed(part, container, container.demux(), None), start, end))
+        return (yield from _between(_timed(part, container, whole_packets(container, part.name), None), start, end))
 
 
 def measured_seconds(part: Part, enough: float) -> float:
@@ -92,7 +102,7 @@ def _matroska_head(part: Part, position: int) -> bytes:
     return header + _VOID + skipped.to_bytes(7) if found and cluster >= 0 and skipped >= 0 else b""
 
 
-def _resumed(container: Any, earlier: Landmark, landmark: Landmark) -> Iterator[Any] | None:
+def _resumed(part: Part, container: Any, earlier: Landmark, landmark: Landmark) -> Iterator[Any] | None:
     """The packets from the landmark on, for a decoder that has run up to it; None if the seek misses it."""
     import av
 
@@ -102,7 +112,7 @@ def _resumed(container: Any, earlier: Landmark, landmark: Landmark) -> Iterator[
             container.seek(earlier.position, unsupported_byte_offset=True)
         elif not name.startswith("matroska"):
             container.seek(int(earlier.stamp / stream.time_base), stream=stream)
-        packets, frames = container.demux(), 0
+        packets, frames = whole_packets(container, part.name), 0
         for packet in packets:
             if packet.stream is not stream:
                 continue
@@ -121,28 +131,24 @@ def _timed(
 
     name, stream = container.format.name, container.streams.audio[0]
     clock, shift = (landmark.time, landmark.shift) if landmark else (0.0, -origin_of(container))
-    is_first, position, last_stamp = landmark is None, -1, 0.0
-    units = {each.index: float(each.time_base or 0) for each in container.streams}  # fractions are slow
+    is_first, position, unit = landmark is None, -1, float(stream.time_base)
     for packet in packets:
-        unit = units.get(packet.stream.index, 0)
-        stamp, duration = (packet.pts or 0) * unit, (packet.duration or 0) * unit
-        last_stamp = max(last_stamp, stamp + duration)
         if packet.stream is not stream:
             continue
-        if packet.is_corrupt and name.startswith(("mov", "caf")):
-            raise part.cut_short()
+        if packet.is_corrupt and name.startswith(("mov", "caf")) and stream.frames:  # a piped file states no count
+            raise cut_short(part.name)
         if packet.pos is not None and packet.pos > position:
             if name == "mp3" and is_first:
                 _check_mp3(part, packet.pos)
             position = packet.pos
             if clock >= (part.landmarks[-1].time if part.landmarks else 0) + LANDMARK_SECONDS:
-                part.landmarks.append(Landmark(clock, position, stamp, shift))
+                part.landmarks.append(Landmark(clock, position, (packet.pts or 0) * unit, shift))
         try:
             frames = packet.decode()
         except av.InvalidDataError:
             if name != "mp3":  # there, a tag between two joined files spoils a packet
                 raise
-            frames, clock = [], clock + duration
+            frames, clock = [], clock + (packet.duration or 0) * unit
         for frame in frames:
             if frame.time is not None and name not in _BARE:
                 jump = frame.time + shift - clock
@@ -154,16 +160,14 @@ def _timed(
                     clock += jump
             yield clock, frame
             clock, is_first = clock + frame.samples / frame.sample_rate, False
-    if last_stamp < stated_seconds(container) - SHORTFALL:
-        raise part.cut_short()
 
 
 def _check_mp3(part: Part, first_packet: int) -> None:
     """FFmpeg does not tell whether a length is stated or guessed. An encoder's tag states the size."""
     before = part.read(max(first_packet - 2048, 0), min(first_packet, 2048))
     tag = re.search(b"(?:Xing|Info)\0\0\0[\x03\x07\x0b\x0f].{4}(.{4})", before, re.DOTALL)
-    if tag and part.size - first_packet + len(before) - tag.start() < 0.97 * int.from_bytes(tag[1]):
-        raise part.cut_short()
+    if tag and part.size - first_packet + len(before) - tag.start() < WHOLE * int.from_bytes(tag[1]):
+        raise cut_short(part.name)
 
 
 def _between(frames: Iterator[tuple[float, Any]], start: float, end: float) -> Blocks:

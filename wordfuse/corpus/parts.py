@@ -11,6 +11,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import IO, Any
 
+from wordfuse.corpus.containers import cut_short
 from wordfuse.corpus.utterance import Clip
 from wordfuse.errors import InputError
 
@@ -40,9 +41,6 @@ class Part:
 
     def read(self, at: int, count: int) -> bytes:
         return os.pread(self.file.number, max(min(count, self.size - at), 0), self.offset + min(at, self.size))
-
-    def cut_short(self) -> InputError:
-        return InputError(f"{self.name} is cut short: it promises more samples than it has")
 
 
 class Window(io.RawIOBase):
@@ -149,7 +147,7 @@ def _ogg_joins(whole: Part) -> Iterator[int]:
         count = int.from_bytes(page[_OGG_HEADER - 1 : _OGG_HEADER])
         end = at + _OGG_HEADER + count + sum(page[_OGG_HEADER : _OGG_HEADER + count])
         if end > whole.size:
-            raise whole.cut_short()
+            raise cut_short(whole.name)
         is_first = bool(page[5] & _OGG_FIRST_PAGE)
         if is_first and not among_first_pages:
             yield at

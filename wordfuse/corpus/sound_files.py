@@ -1,13 +1,15 @@
 """Reading any file's sound, block by block.
 
-FFmpeg decodes it, except for lossless files that state their length. Those come from libsndfile, which gives the same
-samples in less time, and seeks to any sample at once.
+FFmpeg decodes it, except for lossless files that state their length and for short Ogg files. Those come from
+libsndfile, which gives the same sound in less time, and seeks to any lossless sample at once.
 """
 
+import io
 import os
 import re
 import struct
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import groupby
 
 import numpy as np
@@ -15,14 +17,14 @@ import soundfile
 import soxr
 
 from wordfuse.arrays import Array
+from wordfuse.corpus.containers import UNKNOWN_LENGTH, cut_short
 from wordfuse.corpus.decoding import BLOCK, Blocks, decoded, measured_seconds
 from wordfuse.corpus.parts import Part, Window, parts_of
 from wordfuse.corpus.utterance import Clip
 from wordfuse.errors import InputError
 
 _OGG_OR_MP3 = b"OggS", b"ID3", b"\xff"  # how they begin; libsndfile would open these too, and misread some
-_UNKNOWN_LENGTH = 0x7F000000  # programs that stream a file put a size above this in its header, or 0
-_SHORT_FILE = 1 << 18
+_SHORT_FILE, _SHORT_OGG = 1 << 18, 1 << 15  # bytes
 # Both libraries read a cut file to where it stops, and libsndfile mentions that in its log.
 _CUT_CHUNK = re.compile(r"^ *(?:data|SSND|Data Size|riff|Riff size) *: (\d+) \(should be", re.MULTILINE)
 
@@ -80,7 +82,7 @@ def _joined(clip: Clip, end: float) -> Iterator[tuple[Array, int]]:
             raise InputError(
                 f"{clip.path} has no header to give its rate. Save it as WAV, or pipe it to --ctm --rate HZ -"
             )
-        elapsed += yield from (decoded(part, *span) if file is None else _read(part, file, *span))
+        elapsed += yield from (_lossy(part, *span) if file is None else _read(part, file, *span))
         if elapsed >= end:
             break
 
@@ -89,6 +91,17 @@ class _SoundFile(soundfile.SoundFile):  # type: ignore[misc]
     def seekable(self) -> bool:
         """Keeps soundfile from seeking after each read to where it already is, which costs a FLAC file dearly."""
         return False
+
+
+def _lossy(part: Part, start: float, end: float) -> Blocks:
+    """A corpus has thousands of short clips, and FFmpeg takes twice as long over one in Ogg."""
+    if part.size <= _SHORT_OGG and part.read(0, 4) == b"OggS":
+        with suppress(soundfile.LibsndfileError), _SoundFile(io.BytesIO(part.read(0, part.size))) as file:
+            samples, rate = file.read(min(file.frames, BLOCK), "float32", always_2d=True), file.samplerate
+            if 0 < len(samples) == file.frames:  # if not, there is a gap, and only FFmpeg tells where
+                yield samples[round(start * rate) : round(min(end * rate, len(samples)))], rate
+                return float(len(samples) / rate)
+    return (yield from decoded(part, start, end))
 
 
 def _lossless(part: Part) -> soundfile.SoundFile | None:
@@ -101,7 +114,7 @@ def _lossless(part: Part) -> soundfile.SoundFile | None:
         file = _SoundFile(os.dup(part.file.number) if is_whole_file else Window(part))
     except soundfile.LibsndfileError:
         return None
-    if 0 < file.frames < 2**62 and not file.subtype.startswith(("MPEG", "ALAC")):
+    if 0 < file.frames < 2**62 and not file.subtype.startswith(("MPEG", "ALAC", "GSM")):
         return file
     file.close()
     return None
@@ -110,11 +123,11 @@ def _lossless(part: Part) -> soundfile.SoundFile | None:
 def _read(part: Part, file: soundfile.SoundFile, start: float, end: float) -> Blocks:
     with file:
         # Some recorders count the header into the data's size, so a size up to the file's own is no sign of a cut.
-        if any(part.size < int(size) < _UNKNOWN_LENGTH for size in _CUT_CHUNK.findall(file.extra_info)):
-            raise part.cut_short()
+        if any(part.size < int(size) < UNKNOWN_LENGTH for size in _CUT_CHUNK.findall(file.extra_info)):
+            raise cut_short(part.name)
         count = re.search(rb"sample_count -i (\d+)", part.read(0, 1024)) if file.format == "NIST" else None
         if count and int(count[1]) > file.frames:
-            raise part.cut_short()
+            raise cut_short(part.name)
         rate, kind = file.samplerate, "float64" if file.subtype == "DOUBLE" else "float32"
         reached, last = min(round(start * rate), file.frames), int(min(np.rint(end * rate), file.frames))
         try:
@@ -122,7 +135,7 @@ def _read(part: Part, file: soundfile.SoundFile, start: float, end: float) -> Bl
                 file.seek(reached)
             while reached < last:
                 if not len(block := file.read(min(last - reached, BLOCK), kind, always_2d=True)):
-                    raise part.cut_short()
+                    raise cut_short(part.name)
                 reached += len(block)
                 yield block, rate
         except soundfile.LibsndfileError as error:

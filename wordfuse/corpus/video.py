@@ -13,7 +13,7 @@ import numpy as np
 
 from wordfuse.arrays import Array
 from wordfuse.corpus.audio import CUT_INTO_WORDS, OVERSHOOT, too_long
-from wordfuse.corpus.containers import BROADCAST, SHORTFALL, is_join, opened_file, origin_of, picture_of
+from wordfuse.corpus.containers import BROADCAST, is_join, opened_file, origin_of, picture_of, whole_packets
 from wordfuse.corpus.settings import MAX_UTTERANCE_SECONDS, MAX_VIDEO_SIDE
 from wordfuse.corpus.utterance import Clip
 from wordfuse.errors import InputError
@@ -21,6 +21,7 @@ from wordfuse.errors import InputError
 WORKING_SIDE = 800  # larger pictures are shrunk to this as they are decoded
 SEEK_AFTER = 5.0  # a clip that starts sooner is reached by decoding
 _ROUNDING = 1e-4
+_DECODING_ORDER = "avi", "asf", "mxf"  # these store only the order of decoding, and FFmpeg guesses the rest
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ def check_video(clip: Clip) -> float:
     """The clip's length in seconds. It finds what is wrong with a file without decoding all of it."""
     with _opened(clip) as (container, stream, origin):
         times, decoded = [], False
-        for packet in _packets(container, stream):
+        for packet in _packets(clip, container, stream):
             decoded = decoded or bool(packet.decode())
             if (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
                 times.append(float(stamp * stream.time_base) - origin)
@@ -81,8 +82,6 @@ def check_video(clip: Clip) -> float:
                 raise InputError(f"{clip.path} ends before its segment does ({clip.start:g} to {clip.end:g} s)")
             _check_length(clip, clip.end)
             return float(min(clip.end, reached) - clip.start)
-        if stream.duration and reached + origin < stream.duration * stream.time_base - SHORTFALL:
-            raise InputError(f"{clip.path} is cut short: its header promises more frames than it has")
         return float(reached - clip.start)
 
 
@@ -143,12 +142,19 @@ def _key_frames(path: str, version: int) -> list[tuple[float, int]]:
         return found
 
 
-def _packets(container: Any, stream: Any) -> Iterator[Any]:
+def _packets(clip: Clip, container: Any, stream: Any) -> Iterator[Any]:
     """With timestamps that run on where two files were joined."""
-    shift, reached = 0, None
-    for packet in container.demux(stream):
-        if container.format.name == "avi":  # it stores the order of decoding alone, and FFmpeg guesses the rest
-            packet.pts = packet.dts
+    shift, reached, lead = 0, None, 0
+    if container.format.name == "asf" and stream.guessed_rate:  # its clock starts with decoding, before any picture
+        lead = round(stream.codec_context.reorder_depth / (stream.guessed_rate * stream.time_base))
+    for packet in whole_packets(container, clip.path):
+        # An empty packet with a time repeats the last picture, but a decoder would take it for the end.
+        if packet.stream is not stream or (not packet.size and packet.pts is not None):
+            continue
+        if container.format.name in _DECODING_ORDER and packet.size:
+            if packet.dts is None and reached is not None:  # as one may be just after a seek
+                packet.dts = reached - shift
+            packet.pts = None if packet.dts is None else packet.dts + lead
         if packet.dts is not None:
             if reached is not None and is_join(container, float((packet.dts + shift - reached) * stream.time_base)):
                 shift = reached - packet.dts
@@ -160,12 +166,12 @@ def _packets(container: Any, stream: Any) -> Iterator[Any]:
 
 
 def _frames(clip: Clip, container: Any, stream: Any) -> Iterator[tuple[float, Any]]:
-    """Each with its timestamp in seconds. In an AVI, the frames take the packets' times in turn."""
-    in_turn = container.format.name == "avi"
+    """Each with its timestamp in seconds. Where only the order of decoding is stored, they take its times in turn."""
+    in_turn = container.format.name in _DECODING_ORDER
     waiting: deque[int] = deque()
-    for packet in _packets(container, stream):
-        if in_turn and packet.dts is not None:
-            waiting.append(packet.dts)
+    for packet in _packets(clip, container, stream):
+        if in_turn and packet.pts is not None:
+            waiting.append(packet.pts)
         frames = packet.decode()
         # No more can be waiting than the decoder holds back; the other packets gave no picture.
         while packet.size and len(waiting) > len(frames) + stream.codec_context.reorder_depth:
