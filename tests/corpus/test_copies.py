@@ -12,7 +12,7 @@ from wordfuse.corpus.audio import resample
 from wordfuse.corpus.copies import find_copies
 from wordfuse.corpus.datadir import as_people, read_people
 from wordfuse.corpus.intake import take_in
-from wordfuse.corpus.likeness import BITS, CANDIDATES, candidates
+from wordfuse.corpus.likeness import BITS, CANDIDATES, candidates, same_sound
 from wordfuse.corpus.settings import CorpusSettings, FoldSettings
 from wordfuse.corpus.splits import assign_folds, dev_splits, main_splits
 from wordfuse.corpus.utterance import Clip, Utterance
@@ -61,6 +61,20 @@ def test_a_copy_is_found_in_any_form(tmp_path, form):
     takes = takes_in(tmp_path)
     copies = copies_among(tmp_path, [*takes, Utterance("b-0", "b", "sam", FORMS[form](tmp_path))])
     assert (copies.originals, copies.people, copies.faults) == ({"b-0": "a-0"}, {"a": "a", "b": "a"}, [])
+
+
+@pytest.mark.parametrize(("name", "is_found"), [("a-0_(1)", True), ("a-0_-_Copy", True), ("a-1_(1)", False)])
+def test_a_coarse_copy_is_found_by_its_name(tmp_path, name, is_found):
+    noisy = SOUND + np.random.default_rng(0).normal(0, 0.4 * SOUND.std(), len(SOUND))
+    takes = [Utterance("a-0", "a", "sam", saved(tmp_path / "0.wav", SOUND))]
+    takes.append(Utterance("a-1", "a", "sam", saved(tmp_path / "1.wav", SOUND[::-1])))
+    copies = copies_among(tmp_path, [*takes, Utterance(name, "a", "sam", saved(tmp_path / "c.wav", noisy))])
+    assert copies.originals == ({name: "a-0"} if is_found else {})
+
+
+def test_a_recording_cut_off_while_loud_is_the_same_sound():
+    loudest = int(np.abs(SOUND).argmax())
+    assert same_sound(SOUND, SOUND[: loudest + RATE // 8], RATE, BITS)
 
 
 def test_one_sound_under_two_words_is_a_fault(tmp_path):

@@ -1,5 +1,6 @@
 """Recordings that a corpus has twice. One on each side of a split would test a model on what it was trained on."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
@@ -8,11 +9,14 @@ from dataclasses import dataclass, field
 from wordfuse.arrays import Array
 from wordfuse.corpus.archive import read_features
 from wordfuse.corpus.audio import read_speech
+from wordfuse.corpus.ids import MARK_LENGTH
 from wordfuse.corpus.intake import Intake
-from wordfuse.corpus.likeness import candidates, distance, frames_print, same_frames, same_sound, thumbnails
+from wordfuse.corpus.likeness import candidates, distance, frames_print, near_sound, same_frames, same_sound, thumbnails
 from wordfuse.corpus.utterance import Fault, Utterance
 from wordfuse.corpus.video import read_video
 from wordfuse.errors import InputError
+
+_COPY_MARK = re.compile(rf"(-[0-9a-f]{{{MARK_LENGTH}}}|[-_.]*(\(\d\)|copy_?\d?))+$", re.IGNORECASE)
 
 
 @dataclass
@@ -90,6 +94,11 @@ def _same_recordings(intake: Intake, utterances: Mapping[str, Utterance]) -> Gro
     _join_equal(groups, ((id_, digests[id_][1]) for id_, utterance in utterances.items() if utterance.video))
     distinct = _join_equal(groups, ((id_, digests[id_][0]) for id_ in intake.prints))
     _join_alike(groups, {id_: intake.prints[id_] for id_ in distinct}, same_stored)
+    namesakes: dict[str, str] = {}  # such as a.wav, a.mp3 and a (1).mp3
+    for id_ in sorted(id_ for id_ in intake.prints if utterances[id_].audio):
+        first = namesakes.setdefault(_COPY_MARK.sub("", id_), id_)
+        if groups.root(first) != groups.root(id_) and near_sound(stored(first), stored(id_), intake.rate):
+            groups.join(first, id_)
 
     def pictures(id_: str) -> Array:
         video = utterances[id_].video

@@ -20,6 +20,7 @@ MOST_DIFFERENT_BITS, CANDIDATES = 165, 4
 FRAME_SECONDS = 0.032
 FLOOR, LOUD = 1e-4, 0.1  # of the power of the strongest cell, and of the loudest frame
 LEAST_CORRELATION = 0.67  # real takes reach 0.57
+NEAR_CORRELATIONS = {FLOOR: 0.5, 1.0: 0.88}  # by the floor; an MP3 at 8 kbit/s has more
 FEW_DIFFERENT_BITS, LEAST_IN_A_FRAME = 85, 0.86  # takes of synthetic vowels reach 115 and 0.84
 SAME_FRAMES, FEWEST_FRAMES = 0.9, 6
 TINY = 1e-12
@@ -116,19 +117,31 @@ def same_sound(first: Array, second: Array, rate: int, different_bits: int) -> b
 
     Steady vowels at one pitch have more in common, but unlike a lossy copy they drift apart in some loud frame.
     """
-    spectrograms = [_spectrogram(samples, rate) for samples in _aligned(first, second, rate)]
-    flat = [cells / np.sqrt(np.abs(cells) ** 2 + FLOOR * np.abs(cells).max() ** 2 + TINY) for cells in spectrograms]
-    if abs(np.vdot(_unit(flat[0]), _unit(flat[1]))) < LEAST_CORRELATION:
+    whole, shared = _aligned(first, second, rate)
+    if _correlation(whole, rate, FLOOR) < LEAST_CORRELATION:
         return False
     if different_bits <= FEW_DIFFERENT_BITS:
         return True
 
-    one, other = map(_unit, spectrograms)
+    one, other = (_unit(_spectrogram(samples[shared], rate)) for samples in whole)
     other = other * np.exp(1j * np.angle(np.vdot(other, one)))
     power = (np.abs(one) ** 2 + np.abs(other) ** 2).sum(axis=1)
     loud = power >= LOUD * power.max()
     worst_frame = (2 * (one * other.conj()).real.sum(axis=1) / (power + TINY))[loud].min()
     return bool(worst_frame >= LEAST_IN_A_FRAME)
+
+
+def near_sound(first: Array, second: Array, rate: int) -> bool:
+    """As near as a copy at the lowest bit rates is. Two takes in thousands are too, so it needs other evidence."""
+    whole, _ = _aligned(first, second, rate)
+    return all(_correlation(whole, rate, floor) >= least for floor, least in NEAR_CORRELATIONS.items())
+
+
+def _correlation(pair: list[Array], rate: int, floor: float) -> float:
+    """Of their spectrograms, with every cell above the floor made equally strong."""
+    spectrograms = (_spectrogram(samples, rate) for samples in pair)
+    one, other = (_unit(c / np.sqrt(np.abs(c) ** 2 + floor * np.abs(c).max() ** 2 + TINY)) for c in spectrograms)
+    return float(abs(np.vdot(one, other)))
 
 
 def same_frames(first: Array, second: Array) -> bool:
@@ -154,14 +167,15 @@ def _lag(peak: int, length: int, size: int) -> int:
     return peak if peak < length else peak - size
 
 
-def _aligned(first: Array, second: Array, rate: int) -> list[Array]:
-    """In step and equally long, with silence where only the other goes on."""
+def _aligned(first: Array, second: Array, rate: int) -> tuple[list[Array], slice]:
+    """In step and equally long, with silence where only the other goes on; and the part that both have."""
     size = 1 << (len(first) + len(second)).bit_length()
     cross = (np.fft.rfft(first, size) * np.fft.rfft(second, size).conj())[: HIGHEST_HERTZ * size // rate]
     # One side of the spectrum alone gives the correlation's envelope, which a filter's phase does not move.
     lag = _lag(int(np.abs(np.fft.ifft(cross / (np.abs(cross) ** 0.7 + TINY), size)).argmax()), len(first), size)
     delayed = np.pad(first, (max(-lag, 0), 0)), np.pad(second, (max(lag, 0), 0))
-    return [np.pad(samples, (0, max(map(len, delayed)) - len(samples))) for samples in delayed]
+    lengths = list(map(len, delayed))
+    return [np.pad(samples, (0, max(lengths) - len(samples))) for samples in delayed], slice(abs(lag), min(lengths))
 
 
 def _spectrogram(samples: Array, rate: int) -> Array:
