@@ -12,6 +12,8 @@ FORMS = {
     "disambiguated": "zero 1.0 Z IH R OW #1\none 1.0 W AH N #2\n<UNK> 1.0 SPN\n",
     "mfa": "zero\t1e-05\t0.1\t1\t1\tZ IY R OW\nzero\t1\t0.2\t2\t1.1\tZ IH R OW\none\tW AH N\n",
     "htk": "ZERO [the digit] 0.2 Z IY R OW\nZERO [0] 0.8 Z IH R OW\nONE [] W AH N\n",
+    "some probabilities": "zero 1 Z IH R OW\nzero 0.5 Z IY R OW\none W AH N\n",
+    "other comments": "zero Z IH R OW ; as in OW\none W AH N // N\n",
     "mixed": "zero Z IH R OW\nzero(2) Z IY R OW\none 0.99 0.2 1.0 1.1 W AH N\n",
 }
 

@@ -54,10 +54,14 @@ def _pronunciations(path: Path, wanted: Collection[str]) -> dict[str, tuple[str,
         if word in wanted or not word.startswith(("#", ";;;"))
     ]
     has_column = all(len(entry.fields) > 1 and _is_number(entry.fields[0]) for entry in entries)
+    # A first field of 1 is a probability if others have one, unless it is also seen as a phone.
+    has_ones = any(_DECIMAL.fullmatch(field) for entry in entries for field in entry.fields[:1]) and not any(
+        "1" in entry.fields[_count_numbers(entry.fields, has_column) + 1 :] for entry in entries
+    )
     inventory = {field for entry in entries for field in entry.fields}
     ranked = []
     for entry in entries:
-        count = _count_numbers(entry.fields, has_column)
+        count = _count_numbers(entry.fields, has_column or (has_ones and entry.fields[:1] == ["1"]))
         if not (phones := entry.fields[count:]):
             raise InputError(
                 f"{path}:{entry.line}: {entry.word} has no phones. Put them after the word, with spaces between."
@@ -75,7 +79,7 @@ def _pronunciations(path: Path, wanted: Collection[str]) -> dict[str, tuple[str,
 def _entry(line: int, word: str, rest: str, wanted: Collection[str]) -> Entry:
     """Kaldi's disambiguation symbols, such as #1, end the phones as a comment does."""
     parts = _OUTPUT.sub("", composed(rest)).split()
-    fields = list(takewhile(lambda part: not part.startswith(("#", ";;;")), parts))
+    fields = list(takewhile(lambda part: not part.startswith(("#", ";", "//")), parts))
     numbered = None if word in wanted else _VARIANT.fullmatch(word)
     word, variant = (numbered[1], int(numbered[2])) if numbered else (word, 0)
     return Entry(line, word, variant, fields, parts[len(fields) :])
