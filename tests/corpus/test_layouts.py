@@ -2,6 +2,7 @@
 
 import subprocess
 import unicodedata
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -121,8 +122,9 @@ def test_subsets_combine_to_the_whole(kaldi, tmp_path):
     subset(kaldi, tmp_path / "b", {"word": ["null"]}, exclude=True)
     script("utils/combine_data_dirs.py", tmp_path / "c", tmp_path / "a", tmp_path / "b")
     whole = [(u.id, u.speaker, u.word, u.audio) for u in find_utterances(kaldi)]
+    whole[1] = *whole[1][:3], replace(whole[1][3], end=2.0)  # Kaldi's validator refuses an end of -1
     assert [(u.id, u.speaker, u.word, u.audio) for u in read_data_dir(tmp_path / "c")] == whole
-    assert (keyed(tmp_path / "a/spk2gender"), keyed(tmp_path / "a/segments")) == ({"anna": "f"}, {"u2": "r2 1.5 -1"})
+    assert (keyed(tmp_path / "a/spk2gender"), keyed(tmp_path / "a/segments")) == ({"anna": "f"}, {"u2": "r2 1.5 2"})
     (tmp_path / "b/text").write_text("u1 yes\n")
     with pytest.raises(InputError, match="under the same ids: u1"):
         combine([kaldi, tmp_path / "b"], tmp_path / "d")

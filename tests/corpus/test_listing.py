@@ -63,6 +63,12 @@ def offered(error, setting):
         ("S/W/T", ENGLISH, ""),
         ("S/W/T", ENGLISH, MANUAL),
         ("top/S/W/W_T", ENGLISH, ""),
+        ("S/W/W_T", ENGLISH, MANUAL),
+        ("S/W/take_T", ENGLISH, MANUAL),
+        ("S/W_T", ENGLISH, ""),
+        ("S/W_T", ENGLISH, MANUAL),
+        ("S_W_T", ENGLISH, MANUAL),
+        ("W/S_T", ("speaker_off", "speaker_on"), MANUAL),
         ("S/W/T", GERMAN, "^([^/]+)/"),
         ("S/W/S_T", GERMAN, MANUAL),
         ("W/S/T", GERMAN, "/([^/]+)/"),
@@ -91,7 +97,9 @@ def test_folders_that_are_called_speakers_are_no_words(tmp_path, layout):
     assert by_path(read(tmp_path), tmp_path) == {path: (path.split("/")[0], word) for path, (_, word) in truth.items()}
 
 
-@pytest.mark.parametrize(("layout", "words"), [("S/W/T", GERMAN), ("W/S/T", GERMAN), ("S/W_T", ENGLISH)])
+@pytest.mark.parametrize(
+    ("layout", "words"), [("S/W/T", GERMAN), ("W/S/T", GERMAN), ("W/S/T", ("10", "20")), ("S/W_T", ("left", "right"))]
+)
 def test_where_two_levels_could_be_the_words_the_way_out_works(tmp_path, layout, words):
     truth = build(corpus := tmp_path / "corpus", layout, words)
     with pytest.raises(InputError, match="which of these are the words") as error:
@@ -101,6 +109,48 @@ def test_where_two_levels_could_be_the_words_the_way_out_works(tmp_path, layout,
     for settings in {"vocabulary": words}, {"lexicon": str(tmp_path / "lexicon")}:
         found = by_path(read(corpus, **settings), corpus)
         assert {path: word for path, (_, word) in found.items()} == {path: word for path, (_, word) in truth.items()}
+
+
+def test_numbered_folders_are_no_words_where_the_names_have_those(tmp_path):
+    truth = build(spelt := tmp_path / "spelt", "N/W_N_T")
+    assert by_path(read(spelt), spelt) == {path: (path[:2], word) for path, (_, word) in truth.items()}
+    truth = build(digits := tmp_path / "digits", "N/W_N_T", "012")
+    with pytest.raises(InputError, match="vocabulary=0 1 2"):
+        read(digits)
+    found = by_path(read(digits, MANUAL, vocabulary=("0", "1", "2")), digits)
+    assert found == {path: (path[:2], word) for path, (_, word) in truth.items()}
+
+
+def test_one_persons_sessions_are_not_taken_for_several_speakers(tmp_path):
+    build(tmp_path, "S_dayT/W/1")
+    assert {utterance.speaker for utterance in read(tmp_path).found} == {"unknown"}
+
+
+@pytest.mark.parametrize(
+    "table", [b"note\ncaf\xe9", "a,b".encode("utf-16"), b"file,label\nx.wav,a", b"path,speaker\nx.wav,anna"]
+)
+def test_an_unrelated_table_beside_the_folders_is_passed_over(tmp_path, table):
+    truth = build(tmp_path, "W/S_T")
+    (tmp_path / "other.csv").write_bytes(table)
+    listing = read(tmp_path, MANUAL)
+    assert by_path(listing, tmp_path) == truth
+    assert any("passed over" in note and "other.csv" in note for note in listing.notes)
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-16"])
+def test_a_list_beside_the_folders_must_be_utf_8(tmp_path, encoding):
+    build(tmp_path, "W/S_T")
+    (tmp_path / "list.csv").write_text("path,word,speaker\none/anna_0.wav,one,zoë\n", encoding)
+    with pytest.raises(InputError, match="not UTF-8"):
+        read(tmp_path)
+
+
+def test_underscores_mark_noise_and_intruders_and_a_hyphen_is_a_space(tmp_path):
+    folders = "zoom in", "zoom-in", "noise", "_silence", "__background__", "_unknown", "_other_"
+    touch(tmp_path, *(f"{folder}/{number}.wav" for number, folder in enumerate(folders)))
+    words = Counter(utterance.word.replace("-", "_") for utterance in read(tmp_path).found)
+    assert words == {"zoom_in": 2, "noise": 1, "<unk>": 2}
+    assert len({utterance.word for utterance in read(tmp_path).found}) == 3
 
 
 def test_folders_that_may_be_rooms_are_not_taken_for_speakers(tmp_path):
@@ -161,6 +211,9 @@ def test_speech_commands_are_read_as_published(tmp_path):
         ("W/takeT_S", MANUAL, "takes or dates"),
         ("W/2024-01-1T_S", MANUAL, "takes or dates"),
         ("W/W_S_T", MANUAL, "the words"),
+        ("W/vT_S", MANUAL, "numbers of takes"),
+        ("W/NT_S", MANUAL, "numbers of takes"),
+        ("W/S/T", MANUAL, "no speaker in any path"),
         ("W/S_T", "^([^/]+)/", "the words"),
         ("W/S_T", r"([^/]+)\.wav", "number of a take"),
         ("W/S_T", r"(.+)\.wav", "in every file"),

@@ -13,7 +13,7 @@ from wordfuse.corpus.lists import SPREADSHEET_SUFFIXES, read_list
 from wordfuse.corpus.names import name_key
 from wordfuse.corpus.path_levels import Level, choose_speakers, choose_words, folder_levels
 from wordfuse.corpus.reading import Reading
-from wordfuse.corpus.roles import INTRUDERS, NOT_SPEECH, Side, are_sides, side_of
+from wordfuse.corpus.roles import INTRUDERS, NOT_SPEECH, OCCASION, Side, are_sides, side_of
 from wordfuse.corpus.speakers import find_speaker
 from wordfuse.corpus.utterance import NOBODY, Clip, Fault, Utterance
 from wordfuse.errors import InputError, some
@@ -40,8 +40,10 @@ def from_folders(
     if side_lists:
         sides = _listed_sides(side_lists, files, reading)
     speaker_lists = lists_in(top, "speaker") or lists_in(corpus, "speaker")
-    stated = _listed_speakers(speaker_lists, files, reading) if speaker_lists else _nohash_speakers(stems, reading)
-    reading.pass_over("as neither sound nor video", sorted({*others} - {*side_lists, *speaker_lists}), corpus)
+    stated = _listed_speakers(speaker_lists, files, reading) if speaker_lists else None
+    used = {*side_lists, *speaker_lists} if stated else {*side_lists}
+    reading.pass_over("as neither sound nor video", sorted({*others} - used), corpus)
+    stated = stated or _nohash_speakers(stems, reading)
 
     # Intruders may lie at another depth than the words, so they have no say in which level those are.
     intruders = [next(filter(INTRUDERS.fullmatch, names), None) for names in plain]
@@ -61,7 +63,9 @@ def from_folders(
         reading.notes.append(
             f"the words are taken from {'the folders' if level.depth else 'the names of the files'}: {level}"
         )
-    if not stated and not any(matched) and (above := choose_speakers(levels, level, names)):
+    found_names = {name_key(name) for name in set(matched) if name and not OCCASION.fullmatch(f"{name}1")}
+    # The pattern may find nothing, or only the `take` of take_1.wav, or the `stop` of stop_1.wav.
+    if not stated and found_names <= level.names and (above := choose_speakers(levels, level, names)):
         reading.speakers_from = f"the folders {above}"
         reading.notes.append(f"the speakers are taken from {reading.speakers_from}")
         depth, people = above.depth or 0, set(above.values)
@@ -148,8 +152,10 @@ def _listed_speakers(lists: Sequence[Path], files: Sequence[Path], reading: Read
         speakers |= {
             os.path.abspath(beside(folder_of(e), e["path"] or e["video"])): e["speaker"] or None for e in entries
         }
+    if not any(stated := [speakers.get(os.path.abspath(path)) for path in files]):
+        return None
     reading.speakers_from = f"the speaker column of {lists[0].name}"
-    return [speakers.get(os.path.abspath(path)) for path in files]
+    return stated
 
 
 def _nohash_speakers(stems: Sequence[str], reading: Reading) -> list[str | None] | None:

@@ -12,7 +12,7 @@ from wordfuse.corpus.archive import split_location
 from wordfuse.corpus.datadir import as_clip, read_data_dir, read_label, read_scp
 from wordfuse.corpus.files import find_recordings
 from wordfuse.corpus.folders import from_folders
-from wordfuse.corpus.listed import choose_lists, from_lists, lists_in
+from wordfuse.corpus.listed import choose_lists, from_lists, lists_in, names_any
 from wordfuse.corpus.lists import LIST_SUFFIXES, SPREADSHEET_SUFFIXES
 from wordfuse.corpus.microphones import microphone_folders
 from wordfuse.corpus.reading import Reading
@@ -37,9 +37,14 @@ def find_utterances(corpus: Path, reading: Reading | None = None) -> list[Uttera
         return from_lists([corpus], reading)
     if not (tables := _tables(corpus)):
         return from_folders(corpus, *find_recordings(corpus), reading)
-    found = _from_tables(tables, reading)
-    if not is_data_dir(tables[0]):
-        _note_unlisted(corpus, tables, found, reading)
+    if is_data_dir(tables[0]):
+        return _from_tables(tables, reading)
+    recordings, others = find_recordings(corpus)
+    if recordings and not any(names_any(path, recordings) for path in tables):  # such as another program's results
+        return from_folders(corpus, recordings, others, reading)
+    found = from_lists(tables, reading)
+    _note_unlisted(corpus, tables, found, recordings, reading)
+    reading.pass_over("as neither sound nor video", [path for path in others if path not in tables], corpus)
     return found
 
 
@@ -110,8 +115,13 @@ def _files(found: Sequence[Utterance | Fault]) -> list[str]:
     return list(dict.fromkeys(files))
 
 
-def _note_unlisted(corpus: Path, lists: Sequence[Path], found: Sequence[Utterance | Fault], reading: Reading) -> None:
-    recordings, others = find_recordings(corpus)
+def _note_unlisted(
+    corpus: Path,
+    lists: Sequence[Path],
+    found: Sequence[Utterance | Fault],
+    recordings: Sequence[Path],
+    reading: Reading,
+) -> None:
     names = some([str(path.relative_to(corpus)) for path in lists])
     listed = set(map(os.path.abspath, _files(found)))
     unlisted = [path for path in recordings if os.path.abspath(path) not in listed]
@@ -122,7 +132,6 @@ def _note_unlisted(corpus: Path, lists: Sequence[Path], found: Sequence[Utteranc
         )
     reading.notes.append(f"the recordings are read from {names}")
     reading.pass_over("as not listed there", unlisted, corpus)
-    reading.pass_over("as neither sound nor video", [path for path in others if path not in lists], corpus)
 
 
 def _from_data_dir(folder: Path, reading: Reading) -> list[Utterance]:

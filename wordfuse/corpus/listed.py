@@ -13,6 +13,7 @@ from wordfuse.corpus.reading import Reading
 from wordfuse.corpus.roles import are_sides, side_of
 from wordfuse.corpus.utterance import NOBODY, Clip, Fault, Utterance
 from wordfuse.errors import InputError, some
+from wordfuse.textfiles import composed
 
 SAMPLED_ROWS = 20
 ROUNDING = 0.02  # seconds by which a start and a duration may miss the end
@@ -21,15 +22,14 @@ _NUMBER = re.compile(r"(?:(?:(\d{1,9}):)?(\d{1,9}):)?(-?(?:\d{1,15}(?:[.,]\d*)?|
 
 def lists_in(folder: Path, needed: str = "word") -> list[Path]:
     """The files right in `folder` whose header has a path and the `needed` column."""
-    lists = []
-    for path in sorted(folder.glob("[!.]*")):
-        if path.suffix.lower() in LIST_SUFFIXES and path.is_file():
-            try:
-                lists += [path] if has_header(path, needed) else []
-            except InputError:
-                if path.suffix.lower() != ".txt":  # which is more often a read-me
-                    raise
-    return lists
+    files = (path for path in sorted(folder.glob("[!.]*")) if path.suffix.lower() in LIST_SUFFIXES and path.is_file())
+    return [path for path in files if has_header(path, needed)]
+
+
+def names_any(listing: Path, recordings: Sequence[Path]) -> bool:
+    """By their names alone, so that a list whose folders or suffixes are wrong is still read, and its faults shown."""
+    stems = {composed(path.stem) for path in recordings}
+    return any(composed(Path(_name(entry)).stem) in stems for _, entry in read_list(listing))
 
 
 def choose_lists(lists: Sequence[Path]) -> list[Path]:

@@ -15,8 +15,8 @@ _SECONDS = "(in)?(s|sec|secs|seconds)?"
 # Each column, with patterns for the headers that it goes by, less their spaces and signs. An earlier pattern wins.
 COLUMNS = {
     "path": (r"(audio|wav|sound)|(audio|wav|sound)?(path|file|filename|filepath)", r"relativepath|recording|clip"),
-    "word": (r"word|label|text|command", r"sentence|transcript|transcription|keyword"),
-    "speaker": (r"(speaker|spk|talker)(id|name)?", r"clientid"),
+    "word": (r"word", r"label|text|command", r"sentence|transcript|transcription|keyword"),
+    "speaker": (r"(speaker|spk|talker)(id|name)?", r"clientid", r"(person|subject|participant|user)(id|name)?"),
     "video": (r"video(path|file)?",),
     "start": (rf"(start|begin)(time)?{_SECONDS}",),
     "end": (rf"(end|stop)(time)?{_SECONDS}",),
@@ -33,7 +33,8 @@ Entry = dict[str, str]  # a row's text in each of COLUMNS
 
 
 def has_header(path: Path, needed: str = "word") -> bool:
-    return _header(read_text(path).split("\n", 50 * HEADER_WITHIN), needed) is not None
+    """A file that is not UTF-8 is no fault unless it is a list."""
+    return _header(path.read_text("utf-8", errors="replace").split("\n", 50 * HEADER_WITHIN), needed) is not None
 
 
 def read_list(path: Path, needed: str = "word") -> list[tuple[int, Entry]]:

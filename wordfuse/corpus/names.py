@@ -14,14 +14,14 @@ _MEANINGFUL = "#%&*@/\\-'"  # punctuation that makes another word, as in c#, -1 
 
 @cache
 def name_key(name: str) -> str:
-    """The same for names that differ only in capitals, Unicode form, or the punctuation around them."""
+    """The same for names that differ only in capitals, Unicode form, a hyphen for a space, or punctuation around."""
     folded = token(unicodedata.normalize("NFKC", name).casefold())
     folded = re.sub("[\u2018\u2019]", "'", "".join(sign for sign in folded if unicodedata.category(sign) != "Cf"))
     around = "".join(sign for sign in folded if unicodedata.category(sign)[0] == "P" and sign not in _MEANINGFUL)
     core = folded.rstrip(around) if re.match(r"\.\d", folded) else folded.strip(around)
     if len(core) > 2 and core[0] == core[-1] == "'":
         core = core[1:-1].strip(around)
-    return core or folded
+    return re.sub(r"(?<=[^\W\d])-(?=[^\W\d])", "_", core) or folded
 
 
 def spellings(names: Iterable[str], vocabulary: Collection[str] = (), lexicon: Collection[str] = ()) -> dict[str, str]:

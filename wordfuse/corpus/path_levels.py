@@ -40,25 +40,27 @@ def folder_levels(folders: Sequence[Sequence[str]]) -> list[Level]:
 def choose_words(levels: Sequence[Level], stems: Sequence[str], speakers: Level, reading: Reading) -> Level | None:
     """`speakers` are those that are known already. None if nothing in the paths could be the word."""
     folders = [level for level in levels if level.varies]
-    in_names = _name_levels(stems)
+    in_names, leading = _name_levels(stems), Level([stem.partition("_")[0] for stem in stems], None)
     for known in reading.vocabulary, reading.lexicon:
         keys = set(map(name_key, known))
         if matching := [level for level in folders if level.names & keys]:
             covered = [level for level in matching if level.names <= keys]
             return _among([level for level in covered if level.names == keys] or covered or matching, speakers)
-        if matching := [level for level in in_names if len(level.names & keys) > 1]:
+        if matching := [level for level in [*in_names, leading] if len(level.names & keys) > 1]:
             return max(matching, key=lambda level: sum(name_key(value or "") in keys for value in level.values))
+    named = next((part for part in in_names if usual_words(part.names) > max(1, len(part.names) / 2)), None)
     if not folders:
-        return None
+        return named
     level = _among(folders, speakers)
     are_speakers = all_match(SPEAKER, level.names)
-    named = next((part for part in in_names if usual_words(part.names) > max(1, len(part.names) / 2)), None)
     if are_speakers and (words := named or next((part for part in in_names if _recur(part, level)), None)):
         return words
-    if named and not usual_words(level.names) and not all(map(str.isdecimal, level.names)):
-        if _follows(level, speakers):
+    if named and not usual_words(level.names) and _recur(named, level):
+        if usual_words(named.names) > 2 or _follows(level, speakers):  # left and right may be microphones
             return named
         raise _ambiguous([level, named])
+    if _are_padded(level) and all(re.match(rf"\d_{n}_", stem) for n, stem in zip(level.values, stems, strict=True)):
+        raise _ambiguous([level, leading])  # as in AudioMNIST's <speaker>/<digit>_<speaker>_<take>
     if are_speakers:
         raise InputError(
             f"the folders {level} seem to be speakers, and nothing names the words. Give a list of path, word and "
@@ -82,6 +84,9 @@ def choose_speakers(levels: Sequence[Level], words: Level, stems: Sequence[str])
     others = [level for level in levels if level.varies and level is not words and not _is_no_person(level)]
     if len(others) != 1 or others[0] not in above or not _recur(words, others[0]):
         return None
+    unnumbered = [bare for name in others[0].names if (bare := re.sub(r"[\W\d_]+$", "", name))]
+    if len(set(unnumbered)) < len(unnumbered):
+        return None  # anna_day1 and anna_day2
     for stem, word, speaker in zip(stems, words.values, others[0].values, strict=True):
         rest = name_key(stem).replace(name_key(word or ""), "").replace(name_key(speaker or ""), "")
         if not (re.fullmatch(r"[\W\d_]*", rest) or OCCASION.fullmatch(stem) or OCCASION.fullmatch(rest.strip("-_"))):
@@ -103,9 +108,7 @@ def _among(levels: Sequence[Level], speakers: Level) -> Level:
         lambda level: not (_is_no_person(level) or all_match(SPEAKER, level.names)),
         lambda level: usual_words(level.names) > min(2, len(level.names) - 1),
         lambda level: not _follows(level, speakers),
-        lambda level: (
-            not (all_match(SPEAKER_CODE, level.names) or all(re.fullmatch(r"0\d+|\d\d+", n) for n in level.names))
-        ),
+        lambda level: not (all_match(SPEAKER_CODE, level.names) or _are_padded(level)),
         # Words recur, so folders that are each found under one parent alone are none.
         lambda level: all(_recur(level, outer) for outer in levels[: levels.index(level)]),
     ]
@@ -123,6 +126,11 @@ def _narrowed(levels: list[Level], test: Callable[[Level], bool]) -> list[Level]
 
 def _is_no_person(level: Level) -> bool:
     return all_match(OCCASION, level.names) or all_match(GROUP, level.names)
+
+
+def _are_padded(level: Level) -> bool:
+    """Numbers such as 07 count things, whereas 10 and 20 may be spoken."""
+    return all(map(str.isdecimal, level.names)) and any(re.match(r"0\d", name) for name in level.names)
 
 
 def _pairs(first: Level, second: Level) -> set[tuple[str, str]]:

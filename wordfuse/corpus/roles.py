@@ -19,10 +19,11 @@ _SIDES = {
     Side.DEV: "dev|devel|development|val|valid|validation|eval|evaluation",
     Side.TEST: "test|testing",
 }
-NOT_SPEECH = re.compile(r"_?background[_ ]noise_?|_(silence|background|noise)_", re.IGNORECASE)
-INTRUDERS = re.compile(r"<unk>|_unknown_", re.IGNORECASE)
+NOT_SPEECH = re.compile(r"_*background[-_ ]noises?_*|_+(silence|background|noises?)_*", re.IGNORECASE)
+INTRUDERS = re.compile(r"<unk>|_+(unk|unknown|others?|oov)_*", re.IGNORECASE)
 SPEAKER = re.compile(
-    r"(speaker|spkr?|talker|subject|subj|participant|actor)(\d+|[-_ ].+)|(user|person|voice|id|sp)[-_ ]?\d+",
+    r"(speaker|spkr?|talker|subject|subj|participant|actor)(\d+|[-_ ](?!(on|off|up|down|left|right)$).+)"
+    r"|(user|person|voice|id|sp)[-_ ]?\d+",
     re.IGNORECASE,
 )
 SPEAKER_CODE = re.compile(r"([spfm]|(fe)?male|(wo)?man|child)[-_ ]?\d+", re.IGNORECASE)  # or words, such as f1

@@ -7,10 +7,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeGuard
 
 from wordfuse.corpus.names import name_key
 from wordfuse.corpus.reading import Reading
-from wordfuse.corpus.roles import OCCASION, SPEAKER, SPEAKER_CODE, all_match, are_sides, side_of
+from wordfuse.corpus.roles import GROUP, OCCASION, SPEAKER, SPEAKER_CODE, all_match, are_sides, side_of
 from wordfuse.corpus.utterance import NOBODY, Fault, Utterance
 from wordfuse.errors import InputError, counted, some
 from wordfuse.textfiles import composed, token
@@ -24,6 +25,7 @@ USUAL_PATTERNS = (
     r"([^/]+)/[^/]+/[^/]*$",
 )
 FEWEST_TO_JUDGE = 4  # speakers
+_COUNT = re.compile(r"[a-z]?\d+(st|nd|rd|th|[a-z])?|[a-z]")  # 01, v2, 3rd or b
 
 
 def find_speaker(pattern: str, path: str) -> str | None:
@@ -72,8 +74,14 @@ def name_speakers(found: Sequence[Utterance | Fault], reading: Reading, corpus: 
         reading.notes.append(f"speaker_pattern is not used, since the speakers are given by {reading.speakers_from}")
     elif differing:
         reading.notes.append(f"speaker_pattern overrides the importer's speaker in {counted(differing, 'recording')}")
+    if not matched and (paths := [(p, u.word) for u in found if _is_unnamed(u) and (p := _path(u, corpus))]):
+        raise InputError(f"speaker_pattern finds no speaker in any path, such as {paths[0][0]}.{_way_out(paths)}")
     _check(pattern, matched)
     return named
+
+
+def _is_unnamed(item: Utterance | Fault) -> TypeGuard[Utterance]:
+    return isinstance(item, Utterance) and item.speaker == NOBODY
 
 
 def _path(utterance: Utterance, corpus: Path) -> str | None:
@@ -86,17 +94,20 @@ def _check(pattern: str, recordings: Sequence[tuple[str, str]]) -> None:
     if not (doubt := _doubt(pattern, recordings)):
         return
     found = sorted({find_speaker(pattern, path) or "" for path, _ in recordings})
-    message = f"speaker_pattern finds {doubt}: {some(found)}. One path is {recordings[0][0]}."
-    for other in USUAL_PATTERNS:
-        speakers = [find_speaker(other, path) for path, _ in recordings]
-        if all(speakers) and len(set(speakers)) > 1 and not _doubt(other, recordings):
-            message += f" For {some(sorted(filter(None, set(speakers))), 3)}, give: {pattern_option(other)}\n"
-            break
-    else:
-        message += " Change the pattern, or drop it with: --set speaker_pattern=\n"
     raise InputError(
-        f"{message}If those are the speakers, name the group: (?P<speaker>...), or list them in a CSV file."
+        f"speaker_pattern finds {doubt}: {some(found)}. One path is {recordings[0][0]}.{_way_out(recordings)}\n"
+        "If those are the speakers, name the group: (?P<speaker>...), or list them in a CSV file."
     )
+
+
+def _way_out(recordings: Sequence[tuple[str, str]]) -> str:
+    """Numbers are never offered, since they are more often takes."""
+    for other in USUAL_PATTERNS:
+        found = {find_speaker(other, path) for path, _ in recordings}
+        names = sorted(name for name in found if name and not name.isdecimal())
+        if len(names) == len(found) > 1 and not _doubt(other, recordings):
+            return f" For {some(names, 3)}, give: {pattern_option(other)}"
+    return " Change the pattern, or drop it with: --set speaker_pattern="
 
 
 def _doubt(pattern: str, recordings: Sequence[tuple[str, str]]) -> str | None:
@@ -116,7 +127,7 @@ def _doubt(pattern: str, recordings: Sequence[tuple[str, str]]) -> str | None:
         return "takes or dates"
     if len(speakers) >= FEWEST_TO_JUDGE and len(takes) == len(speakers) and len({word for _, word in takes}) > 1:
         return "another speaker in every file" if len(speakers) == len(heard) else "no speaker who says two words"
-    if all(map(str.isdecimal, speakers)) and _shared_by_names(heard):
+    if all_match(_COUNT, speakers) and not all_match(SPEAKER_CODE, speakers) and _shared_by_names(heard):
         return "numbers that several names share, as the numbers of takes are"
     if max(takes.values()) == 1 and _are_numbered_names(speakers):
         return "names that end in the number of a take"
@@ -124,13 +135,16 @@ def _doubt(pattern: str, recordings: Sequence[tuple[str, str]]) -> str | None:
 
 
 def _shared_by_names(heard: Sequence[tuple[str, str, str]]) -> bool:
-    """Whether one number and word come with several names, which come with other numbers too."""
+    """Whether several names each come with several numbers, which they share or which count a word's files."""
     names, numbers = defaultdict(set), defaultdict(set)
     for number, word, path in heard:
         parts = re.split(r"[\W_]+", os.path.splitext(path)[0].casefold())
-        name = tuple(p for p in parts if not (p.isdecimal() or p == word or side_of(p) or OCCASION.fullmatch(p)))
+        parts = [p for p in parts if not (p.isdecimal() or p in (number, *re.split(r"[\W_]+", word)) or side_of(p))]
+        name = tuple(p for p in parts if not (OCCASION.fullmatch(p) or GROUP.fullmatch(p)))
         names[number, word].add(name)
         numbers[name].add(number)
+    if len(names) == len(heard):
+        return sum(len(several) > 1 for several in numbers.values()) > 2  # two may be m and f
     shared = [sum(len(numbers[name]) > 1 for name in group) > 1 for group in names.values()]
     return sum(shared) > len(shared) / 2
 
