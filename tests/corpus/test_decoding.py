@@ -1,4 +1,5 @@
 import io
+import os
 import sys
 import tracemalloc
 from fractions import Fraction
@@ -312,3 +313,18 @@ def test_a_piped_avi_is_whole(tmp_path):
     assert video.frames.mean(axis=1).argmax(axis=1).tolist() == list(range(50))
     np.testing.assert_allclose(video.times, np.arange(50) / 25, atol=1e-3)
     assert check_video(Clip(str(tmp_path / "a"))) == pytest.approx(2)
+
+
+def test_channels_come_in_one_order_in_short_and_long_ogg_files(tmp_path):
+    orders = []
+    for seconds in 0.3, 4:
+        noise = np.random.default_rng(0).normal(0, 0.1, (round(seconds * RATE), 3)) * [1, 0.5, 0.25]
+        soundfile.write(tmp_path / "a.ogg", noise, RATE)
+        orders.append(read_channels(Clip(str(tmp_path / "a.ogg")), 30)[0].std(axis=0).argsort().tolist())
+    assert orders[0] == orders[1]
+
+
+def test_a_pipe_is_not_said_to_be_missing(tmp_path):
+    os.mkfifo(tmp_path / "a.wav")
+    with pytest.raises(InputError, match="is a pipe"):
+        read_speech(Clip(str(tmp_path / "a.wav")), RATE)

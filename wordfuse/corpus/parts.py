@@ -78,6 +78,8 @@ def parts_of(clip: Clip) -> list[Part]:
         return (_remembered_output if clip.start else _output)(clip.path)
     path, offset = archive_entry(clip.path) or (clip.path, None)
     if not os.path.isfile(path):
+        if os.path.exists(path) and not os.path.isdir(path):
+            raise InputError(f"{path} is a pipe or a device. Save its sound in a file first.")
         raise InputError(f"{path} {'is a folder' if os.path.isdir(path) else 'does not exist'}")
     if not clip.start:
         return _stored(clip.path, path, offset)

@@ -98,7 +98,8 @@ def _lossy(part: Part, start: float, end: float) -> Blocks:
     if part.size <= _SHORT_OGG and part.read(0, 4) == b"OggS":
         with suppress(soundfile.LibsndfileError), _SoundFile(io.BytesIO(part.read(0, part.size))) as file:
             samples, rate = file.read(min(file.frames, BLOCK), "float32", always_2d=True), file.samplerate
-            if 0 < len(samples) == file.frames:  # if not, there is a gap, and only FFmpeg tells where
+            # Only FFmpeg tells where a gap lies, and the two put more than two channels in different orders.
+            if 0 < len(samples) == file.frames and file.channels <= 2:
                 yield samples[round(start * rate) : round(min(end * rate, len(samples)))], rate
                 return float(len(samples) / rate)
     return (yield from decoded(part, start, end))
