@@ -12,9 +12,9 @@ def main() -> None:
     parser.add_argument("out_dir", metavar="OUT_DIR", type=Path, help="a new or empty folder")
     parser.add_argument("data_dirs", metavar="DATA_DIR", type=Path, nargs="+")
     given = parser.parse_args()
-    count, left_out = combine(given.data_dirs, given.out_dir)
-    for name in left_out:
-        print(f"{name} is left out, since not all the data dirs have it")
+    count, notes = combine(given.data_dirs, given.out_dir)
+    for note in notes:
+        print(note)
     print(f"{given.out_dir}: {count:,} utterances")
 
 

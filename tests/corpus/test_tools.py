@@ -35,6 +35,19 @@ def spans(folder):
     return {tuple(map(float, line.split()[1:])) for line in keyed(folder / "segments").values()}
 
 
+@pytest.mark.parametrize("start", [0.0, 0.5])
+def test_combined_and_fixed_data_dirs_are_in_order_by_speaker(tmp_path, start):
+    parts = [data_dir(tmp_path / name, name, start, mixing_tsv=f"utt\tsnr\n{name}-no\t5\n") for name in ("a", "a-j")]
+    before = [utterance for part in parts for utterance in read_data_dir(part)]
+    write_data_dir(tmp_path / "fixed", before)
+    fix(tmp_path / "fixed")
+    assert "a-no is now a+no, to sort by speaker" in combine(parts, tmp_path / "both")[1]
+    assert (tmp_path / "both/mixing.tsv").read_text().split()[::2] == ["utt", "a+no", "a-j-no"]
+    for name in "fixed", "both":
+        after = read_data_dir(tmp_path / name)
+        assert [(u.speaker, u.word, u.audio.path) for u in after] == [(u.speaker, u.word, u.audio.path) for u in before]
+
+
 def test_a_subset_keeps_what_describes_it(tmp_path):
     files = {"label": "synthetic\n", "feats_json": '{"kind": "mfcc"}', "rate": "8000\n"}
     whole = data_dir(tmp_path / "a", "a", width=3, mixing_tsv="utt\tsnr\na-go\t5\na-no\t5\n", **files)

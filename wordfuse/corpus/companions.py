@@ -14,7 +14,7 @@ OF_FEATURES = "feats.json", "frame_shift"
 OF_ALL = "format", "rate", "framing"
 
 
-def carry_over(sources: Sequence[Path], target: Path, ids: Collection[str]) -> None:
+def carry_over(sources: Sequence[Path], target: Path, ids: Collection[str], renamed: Mapping[str, str]) -> None:
     """Every label, the rows of `mixing.tsv` for these utterances, and each other file on which all sources agree."""
     labels = [part for source in sources for part in read_label(source).split("; ") if part]
     write_label(target, "; ".join(dict.fromkeys(labels)))
@@ -24,7 +24,9 @@ def carry_over(sources: Sequence[Path], target: Path, ids: Collection[str]) -> N
     if all((source / "mixing.tsv").is_file() for source in sources):
         headers, tables = zip(*(read_tsv(source / "mixing.tsv") for source in sources), strict=True)
         if all(header == headers[0] for header in headers):
-            rows = {row[0]: row for table in tables for row in table if row[0] in ids}
+            rows = {
+                row[0]: [renamed.get(row[0], row[0]), *row[1:]] for table in tables for row in table if row[0] in ids
+            }
             write_tsv(target / "mixing.tsv", headers[0], sorted(rows.values()))
 
 

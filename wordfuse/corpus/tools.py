@@ -12,8 +12,9 @@ from wordfuse.corpus.archive import read_features
 from wordfuse.corpus.audio import is_silent, read_audio
 from wordfuse.corpus.companions import carry_over, check_same_features
 from wordfuse.corpus.datadir import as_clip, is_time, parse_segment, read_data_dir
+from wordfuse.corpus.ids import in_kaldi_order
 from wordfuse.corpus.layouts import is_data_dir, locate
-from wordfuse.corpus.utterance import Clip
+from wordfuse.corpus.utterance import Clip, Utterance
 from wordfuse.errors import InputError, describe, fault_list, some
 from wordfuse.textfiles import keyed_lines, read_keyed, write_keyed
 
@@ -63,7 +64,9 @@ def fix(folder: Path) -> tuple[dict[str, str], list[str], Path]:
         if (folder / name).is_file():
             shutil.copy2(folder / name, backup)
     write_keyed(backup / "dropped", dropped)
-    _write(folder, _closed(_only(tables, kept), folder))
+    tables, renamed = _in_kaldi_order(_closed(_only(tables, kept), folder))
+    _write(folder, tables)
+    mended += [f"the id {old}, which is now {new}, to sort by speaker" for old, new in renamed.items()]
     return dropped, mended, backup
 
 
@@ -80,22 +83,24 @@ def subset(folder: Path, out: Path, wanted: Mapping[str, Collection[str]], exclu
     for source in folder, *_microphones(folder):
         target = out / source.relative_to(folder)
         _write(target, _closed(_only(_portable(source), ids), source))
-        carry_over([source], target, ids)
+        carry_over([source], target, ids, {})
     return len(ids)
 
 
 def combine(folders: Sequence[Path], out: Path) -> tuple[int, list[str]]:
-    """Returns the number of utterances, and the tables that are left out because not all the data dirs have them."""
+    """Returns the number of utterances, and notes on what was left out or renamed."""
     microphones = [{path.name for path in _microphones(folder)} for folder in folders]
     if any(names != microphones[0] for names in microphones):
         raise InputError("the data dirs have different microphones. Combine one microphone's, such as each mic1/.")
     combined = {name: _combined([folder / name for folder in folders]) for name in (".", *microphones[0])}
     check_new(out)
     for name, (tables, _) in combined.items():
-        _write(out / name, tables)
-        carry_over([folder / name for folder in folders], out / name, _ids(tables))
+        ordered, renamed = _in_kaldi_order(tables)
+        _write(out / name, ordered)
+        carry_over([folder / name for folder in folders], out / name, _ids(tables), renamed)
     tables, left_out = combined["."]
-    return len(_ids(tables)), left_out
+    notes = [f"{name} is left out, since not all the data dirs have it" for name in left_out]
+    return len(_ids(tables)), notes + [f"{old} is now {new}, to sort by speaker" for old, new in renamed.items()]
 
 
 def _combined(folders: Sequence[Path]) -> tuple[Tables, list[str]]:
@@ -156,6 +161,25 @@ def _closed(tables: Tables, folder: Path) -> Tables:
         for name in SEGMENTS
         if name in tables
     }
+
+
+def _in_kaldi_order(tables: Tables) -> tuple[Tables, dict[str, str]]:
+    """With each id that changed. Ids that do not begin with their speakers were never meant for Kaldi, and stay."""
+    speakers = tables.get("utt2spk", {})
+    if not all(id_.startswith(speaker) for id_, speaker in speakers.items()):
+        return tables, {}
+    ordered = in_kaldi_order([Utterance(id_, speaker, "") for id_, speaker in speakers.items()])
+    renamed = {u.former_id: u.id for u in ordered if isinstance(u, Utterance) and u.former_id}
+
+    def has_ids(name: str) -> bool:
+        if name in OF_RECORDINGS or name.startswith("reco2"):
+            return "segments" not in tables and not (name == "video.scp" and "video_segments" in tables)
+        return not (name in OF_SPEAKERS or name.startswith("spk2"))
+
+    names = filter(has_ids, tables)
+    return tables | {
+        name: {renamed.get(id_, id_): line for id_, line in tables[name].items()} for name in names
+    }, renamed
 
 
 def _cut_by(segments: str, tables: Tables) -> str:
