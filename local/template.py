@@ -3,11 +3,10 @@
 from pathlib import Path
 
 from wordfuse.corpus.layouts import find_utterances
-from wordfuse.corpus.reading import Reading
 from wordfuse.corpus.utterance import Fault, Utterance
 
 SOURCE = "It takes a folder with a subfolder for each word, a CSV or TSV list of path and word, or a Kaldi data dir."
 
 
-def prepare(corpus: Path, converted: Path, reading: Reading | None = None) -> list[Utterance | Fault]:
-    return find_utterances(corpus, reading)
+def prepare(corpus: Path, converted: Path) -> list[Utterance | Fault]:
+    return find_utterances(corpus)

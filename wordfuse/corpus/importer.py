@@ -1,12 +1,12 @@
 """Importers: one Python file per corpus, in `local/`."""
 
-import inspect
 from collections.abc import Callable, Iterable
+from contextvars import copy_context
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from wordfuse.corpus.microphones import check_same_lists, join_files, microphone_folders, on_microphone
-from wordfuse.corpus.reading import Reading
+from wordfuse.corpus.reading import CURRENT_READING, Reading
 from wordfuse.corpus.utterance import Fault, Utterance
 from wordfuse.plugins import blaming, load_plugin
 from wordfuse.textfiles import token
@@ -17,9 +17,7 @@ class Importer:
     """What such a file defines."""
 
     path: Path
-    prepare: Callable[
-        ..., Iterable[Utterance | Fault]
-    ]  # of the corpus, a folder for converted files, and any `reading`
+    prepare: Callable[[Path, Path], Iterable[Utterance | Fault]]  # of the corpus, and a folder for converted files
     generate: Callable[[Path], None] | None  # fills a folder with a corpus
     source: str  # SOURCE: where to get the corpus, and how it is laid out
     label: str  # LABEL: what readers of any result must be told
@@ -41,9 +39,12 @@ class Importer:
         return join_files([on_microphone(item, number) for number, found in numbered for item in found])
 
     def _tokenised(self, corpus: Path, converted: Path, reading: Reading | None) -> list[Utterance | Fault]:
-        extra = {"reading": reading} if "reading" in inspect.signature(self.prepare).parameters else {}
+        def prepared() -> list[Utterance | Fault]:
+            CURRENT_READING.set(reading)
+            return list(map(tokenised, self.prepare(corpus, converted)))
+
         with blaming(self.path):
-            return list(map(tokenised, self.prepare(corpus, converted, **extra)))
+            return copy_context().run(prepared)
 
 
 def tokenised(item: Utterance | Fault) -> Utterance | Fault:

@@ -15,7 +15,7 @@ from wordfuse.corpus.folders import from_folders
 from wordfuse.corpus.listed import choose_lists, from_lists, lists_in, names_any
 from wordfuse.corpus.lists import LIST_SUFFIXES, SPREADSHEET_SUFFIXES
 from wordfuse.corpus.microphones import microphone_folders
-from wordfuse.corpus.reading import Reading
+from wordfuse.corpus.reading import CURRENT_READING, Reading
 from wordfuse.corpus.roles import are_sides, side_of
 from wordfuse.corpus.utterance import NOBODY, Clip, Fault, Utterance
 from wordfuse.errors import InputError, some
@@ -32,7 +32,7 @@ def is_data_dir(corpus: Path) -> bool:
 
 
 def find_utterances(corpus: Path, reading: Reading | None = None) -> list[Utterance | Fault]:
-    reading = reading or Reading()
+    reading = reading or CURRENT_READING.get() or Reading()
     if is_list(corpus):
         return from_lists([corpus], reading)
     if not (tables := _tables(corpus)):

@@ -1,6 +1,7 @@
 """What helps to read a user's corpus, and what the reading has to tell."""
 
 from collections.abc import Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -35,3 +36,7 @@ class Reading:
         return [
             replace(item, fold=int(side == tested)) if isinstance(item, Utterance) else item for item, side in found
         ]
+
+
+# An importer is given only the corpus, so this is how the settings reach `find_utterances` and its notes come back.
+CURRENT_READING = ContextVar[Reading | None]("reading", default=None)
