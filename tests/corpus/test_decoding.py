@@ -89,6 +89,8 @@ def test_a_gap_in_the_timestamps_is_silence(tmp_path, form):
         ("ogg", "libopus", 0.005),
         ("flac", "flac", 0.005),
         ("wav", "pcm_s16le", 0.005),
+        ("aiff", "pcm_s16be", 0.005),
+        ("au", "pcm_s16be", 0.005),
         ("mp3", "libmp3lame", 0.2),
         ("adts", "aac", 0.1),
     ],
@@ -328,3 +330,14 @@ def test_a_pipe_is_not_said_to_be_missing(tmp_path):
     os.mkfifo(tmp_path / "a.wav")
     with pytest.raises(InputError, match="is a pipe"):
         read_speech(Clip(str(tmp_path / "a.wav")), RATE)
+
+
+def test_of_two_tracks_the_default_is_heard(tmp_path):
+    with av.open(tmp_path / "a.mka", "w", format="matroska") as container:
+        silent, default = (container.add_stream("pcm_s16le", rate=RATE, layout="mono") for _ in range(2))
+        default.disposition = av.stream.Disposition.default
+        for stream, level in (silent, 0), (default, 32768):
+            frame = av.AudioFrame.from_ndarray((beeps(2) * level).astype(np.int16)[None], "s16", "mono")
+            frame.sample_rate, frame.pts = RATE, 0
+            container.mux([*stream.encode(frame), *stream.encode()])
+    np.testing.assert_allclose(onsets(tmp_path / "a.mka"), [0.5, 1.5], atol=0.005)

@@ -1,7 +1,7 @@
 """Opening a file with FFmpeg, by its content alone."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from io import SEEK_END, RawIOBase
 from typing import Any
@@ -60,16 +60,26 @@ def whole_packets(container: Any, name: str) -> Iterator[Any]:
         raise cut_short(name)
 
 
+def sound_of(container: Any) -> Any:
+    """The stream of sound that a player plays, or None."""
+    return _default(container.streams.audio)
+
+
 def picture_of(container: Any) -> Any:
-    """The first stream of video, or None. Cover art and photographs are not video."""
+    """The stream of video that a player shows, or None. Cover art and photographs are not video."""
     if container.format.name.endswith("_pipe"):  # FFmpeg's readers of JPEG, PNG and their like
         return None
-    return next((s for s in container.streams.video if not s.disposition & s.disposition.attached_pic), None)
+    return _default(s for s in container.streams.video if not s.disposition & s.disposition.attached_pic)
+
+
+def _default(streams: Iterable[Any]) -> Any:
+    """The first that is marked as the default, or else the first."""
+    return max(streams, key=lambda stream: bool(stream.disposition & stream.disposition.default), default=None)
 
 
 def origin_of(container: Any) -> float:
     """The timestamp, in seconds, that a player shows as 0: that of the first sound or picture."""
-    streams = [stream for stream in (*container.streams.audio[:1], picture_of(container)) if stream is not None]
+    streams = [stream for stream in (sound_of(container), picture_of(container)) if stream is not None]
     return min((float(s.start_time * s.time_base) for s in streams if s.start_time is not None), default=0.0)
 
 

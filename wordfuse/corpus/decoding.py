@@ -20,6 +20,7 @@ from wordfuse.corpus.containers import (
     opened,
     origin_of,
     picture_of,
+    sound_of,
     stated_seconds,
     whole_packets,
 )
@@ -66,7 +67,7 @@ def measured_seconds(part: Part, enough: float) -> float:
 
         if (stated := stated_seconds(container)) > enough:
             return stated
-        stream, origin, seconds = container.streams.audio[0], origin_of(container), 0.0
+        stream, origin, seconds = sound_of(container), origin_of(container), 0.0
         unit = float(stream.time_base)
         if container.format.name == "flac":  # its packets are slow to tell apart
             with suppress(av.FFmpegError):
@@ -106,7 +107,7 @@ def _resumed(part: Part, container: Any, earlier: Landmark, landmark: Landmark) 
     """The packets from the landmark on, for a decoder that has run up to it; None if the seek misses it."""
     import av
 
-    name, stream = container.format.name, container.streams.audio[0]
+    name, stream = container.format.name, sound_of(container)
     with suppress(av.FFmpegError):
         if name in (*_BARE, *BROADCAST):  # to find a time, FFmpeg would read all that comes before it
             container.seek(earlier.position, unsupported_byte_offset=True)
@@ -129,7 +130,7 @@ def _timed(
     """Each frame of sound with its time. Leaves landmarks on the way, and refuses a file that turns out to be cut."""
     import av
 
-    name, stream = container.format.name, container.streams.audio[0]
+    name, stream = container.format.name, sound_of(container)
     clock, shift = (landmark.time, landmark.shift) if landmark else (0.0, -origin_of(container))
     is_first, position, unit = landmark is None, -1, float(stream.time_base)
     for packet in packets:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from wordfuse.corpus.containers import opened_file, picture_of
+from wordfuse.corpus.containers import opened_file, picture_of, sound_of
 from wordfuse.errors import InputError
 
 # A file with one of these suffixes claims to be a recording. How it is decoded never depends on them.
@@ -51,7 +51,7 @@ def is_recording(path: Path) -> bool:
         return False
     with suppress(InputError), opened_file(path, "a recording") as container:
         # FFmpeg takes some other data for a bare stream, so a frame of sound or two of video must decode.
-        stream, needed = (container.streams.audio[0], 1) if container.streams.audio else (picture_of(container), 2)
+        stream, needed = (sound_of(container), 1) if container.streams.audio else (picture_of(container), 2)
         return stream is not None and len(list(islice(container.decode(stream), needed))) == needed
     return False
 

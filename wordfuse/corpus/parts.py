@@ -16,6 +16,7 @@ from wordfuse.corpus.utterance import Clip
 from wordfuse.errors import InputError
 
 _SCAN_BYTES = 1 << 20
+_SIZED = b"RIFF", b"FORM", b".snd"  # how WAV, AIFF and AU begin, before their size
 _OGG_HEADER, _OGG_FIRST_PAGE = 27, 2
 
 
@@ -93,7 +94,7 @@ def _stored(name: str, path: str, offset: int | None) -> list[Part]:
         return _split(whole)
     if not (head := whole.read(offset, 8)).startswith(b"RIFF"):
         raise InputError(f"{path} has no WAV file at byte {offset}. Write wav.scp again together with its archive.")
-    return [Part(name, whole.file, offset, min(_riff_size(head), whole.size - offset))]
+    return [Part(name, whole.file, offset, min(_stated_size(head), whole.size - offset))]
 
 
 @lru_cache(64)
@@ -120,19 +121,22 @@ def _whole(name: str, file: IO[bytes]) -> Part:
 
 
 def _split(whole: Part) -> list[Part]:
-    """The decoders of these three formats stop, or go wrong, where a second file begins."""
-    find_joins = {b"RIFF": _wav_joins, b"fLaC": _flac_joins, b"OggS": _ogg_joins}.get(whole.read(0, 4))
+    """The decoders of these formats stop, or go wrong, where a second file begins."""
+    mark = whole.read(0, 4)
+    find_joins = _sized_joins if mark in _SIZED else {b"fLaC": _flac_joins, b"OggS": _ogg_joins}.get(mark)
     edges = [0, *(find_joins(whole) if find_joins else ()), whole.size]
     return [Part(whole.name, whole.file, start, end - start) for start, end in pairwise(edges)]
 
 
-def _riff_size(head: bytes) -> int:
-    return 8 + int.from_bytes(head[4:8], "little")
+def _stated_size(head: bytes) -> int:
+    if head.startswith(b".snd"):
+        return max(int.from_bytes(head[4:8]), len(head)) + int.from_bytes(head[8:12])
+    return 8 + int.from_bytes(head[4:8], "little" if head.startswith(b"RIFF") else "big")
 
 
-def _wav_joins(whole: Part) -> Iterator[int]:
+def _sized_joins(whole: Part) -> Iterator[int]:
     at = 0
-    while whole.read(at := at + _riff_size(whole.read(at, 8)), 4) == b"RIFF":
+    while whole.read(at := at + _stated_size(whole.read(at, 12)), 4) in _SIZED:
         yield at
 
 
