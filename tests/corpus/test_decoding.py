@@ -167,8 +167,8 @@ def test_a_playlist_is_not_followed(tmp_path, monkeypatch, text):
 
 
 def test_without_pyav_the_message_says_to_install_it(tmp_path, monkeypatch):
-    for name in "a.mp3", "a.flac":
-        soundfile.write(tmp_path / name, tone(), RATE)
+    soundfile.write(tmp_path / "a.flac", tone(), RATE)
+    (tmp_path / "a.mp3").write_bytes(encoded(beeps(1), "mp3", "libmp3lame", piped=True))
     monkeypatch.setitem(sys.modules, "av", None)
     assert len(read_speech(Clip(str(tmp_path / "a.flac")), RATE)) == 8000
     with pytest.raises(InputError, match="pip install av"):
@@ -341,3 +341,14 @@ def test_of_two_tracks_the_default_is_heard(tmp_path):
             frame.sample_rate, frame.pts = RATE, 0
             container.mux([*stream.encode(frame), *stream.encode()])
     np.testing.assert_allclose(onsets(tmp_path / "a.mka"), [0.5, 1.5], atol=0.005)
+
+
+@pytest.mark.parametrize(
+    ("form", "codec", "rate"), [("mp3", "libmp3lame", 16000), ("mp3", "libmp3lame", 44100), ("ogg", "libopus", 48000)]
+)
+def test_a_short_clip_sounds_as_ffmpeg_hears_it(tmp_path, monkeypatch, form, codec, rate):
+    (tmp_path / "a").write_bytes(encoded(beeps(2, rate), form, codec, rate))
+    with av.open(tmp_path / "a") as container:
+        heard = np.concatenate([frame.to_ndarray()[0] for frame in container.decode(audio=0)])
+    monkeypatch.setitem(sys.modules, "av", None)
+    np.testing.assert_allclose(read_audio(Clip(str(tmp_path / "a")), 30)[0], heard, atol=1e-3)

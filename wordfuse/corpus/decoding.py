@@ -30,6 +30,7 @@ from wordfuse.errors import InputError
 BLOCK = 1 << 18  # samples
 JITTER = 0.03  # seconds by which timestamps may run ahead of the samples; more is a gap
 LANDMARK_SECONDS = 1.0
+MP3_TAG = re.compile(b"(?:Xing|Info)\0\0\0[\x03\x07\x0b\x0f].{4}(.{4})", re.DOTALL)  # with the size from there on
 _BARE = "mp3", "aac"  # these have no timestamps: FFmpeg makes them up, and wrongly once the rate has changed
 _MATROSKA, _CLUSTER, _VOID = b"\x1a\x45\xdf\xa3", b"\x1f\x43\xb6\x75", b"\xec\x01"  # how these elements begin
 _CLUSTER_REACH = 6 << 20  # bytes; FFmpeg writes clusters of up to 5 MB
@@ -166,7 +167,7 @@ def _timed(
 def _check_mp3(part: Part, first_packet: int) -> None:
     """FFmpeg does not tell whether a length is stated or guessed. An encoder's tag states the size."""
     before = part.read(max(first_packet - 2048, 0), min(first_packet, 2048))
-    tag = re.search(b"(?:Xing|Info)\0\0\0[\x03\x07\x0b\x0f].{4}(.{4})", before, re.DOTALL)
+    tag = MP3_TAG.search(before)
     if tag and part.size - first_packet + len(before) - tag.start() < WHOLE * int.from_bytes(tag[1]):
         raise cut_short(part.name)
 

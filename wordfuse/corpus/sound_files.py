@@ -1,7 +1,7 @@
 """Reading any file's sound, block by block.
 
-FFmpeg decodes it, except for lossless files that state their length and for short Ogg files. Those come from
-libsndfile, which gives the same sound in less time, and seeks to any lossless sample at once.
+FFmpeg decodes it, except for lossless files that state their length and for short Ogg and MP3 clips. Those come
+from libsndfile, which gives the same sound in less time, and seeks to any lossless sample at once.
 """
 
 import io
@@ -18,13 +18,13 @@ import soxr
 
 from wordfuse.arrays import Array
 from wordfuse.corpus.containers import UNKNOWN_LENGTH, cut_short
-from wordfuse.corpus.decoding import BLOCK, Blocks, decoded, measured_seconds
+from wordfuse.corpus.decoding import BLOCK, MP3_TAG, Blocks, decoded, measured_seconds
 from wordfuse.corpus.parts import Part, Window, parts_of
 from wordfuse.corpus.utterance import Clip
 from wordfuse.errors import InputError
 
 _OGG_OR_MP3 = b"OggS", b"ID3", b"\xff"  # how they begin; libsndfile would open these too, and misread some
-_SHORT_FILE, _SHORT_OGG = 1 << 18, 1 << 15  # bytes
+_SHORT_FILE, _SHORT_CLIP = 1 << 18, 1 << 15  # bytes
 # Both libraries read a cut file to where it stops, and libsndfile mentions that in its log.
 _CUT_CHUNK = re.compile(r"^ *(?:data|SSND|Data Size|riff|Riff size) *: (\d+) \(should be", re.MULTILINE)
 
@@ -94,15 +94,21 @@ class _SoundFile(soundfile.SoundFile):  # type: ignore[misc]
 
 
 def _lossy(part: Part, start: float, end: float) -> Blocks:
-    """A corpus has thousands of short clips, and FFmpeg takes twice as long over one in Ogg."""
-    if part.size <= _SHORT_OGG and part.read(0, 4) == b"OggS":
-        with suppress(soundfile.LibsndfileError), _SoundFile(io.BytesIO(part.read(0, part.size))) as file:
+    """A corpus has thousands of short clips, and FFmpeg takes twice as long over one in Ogg or MP3."""
+    if part.size <= _SHORT_CLIP and _states_its_length(data := part.read(0, part.size)):
+        with suppress(soundfile.LibsndfileError), _SoundFile(io.BytesIO(data)) as file:
             samples, rate = file.read(min(file.frames, BLOCK), "float32", always_2d=True), file.samplerate
             # Only FFmpeg tells where a gap lies, and the two put more than two channels in different orders.
             if 0 < len(samples) == file.frames and file.channels <= 2:
                 yield samples[round(start * rate) : round(min(end * rate, len(samples)))], rate
                 return float(len(samples) / rate)
     return (yield from decoded(part, start, end))
+
+
+def _states_its_length(data: bytes) -> bool:
+    """An MP3 does so in its tag, unless it was piped, cut or joined to another."""
+    tag = MP3_TAG.search(data) if data.startswith((b"ID3", b"\xff")) else None
+    return 0 <= tag.start() + int.from_bytes(tag[1]) - len(data) < 64 if tag else data.startswith(b"OggS")
 
 
 def _lossless(part: Part) -> soundfile.SoundFile | None:
