@@ -15,4 +15,5 @@ else
 fi
 
 export PATH="${wordfuse_python%/*}:$WORDFUSE_ROOT/steps:$WORDFUSE_ROOT/utils:$PATH"
+export PYTHONUTF8=1  # under a locale without UTF-8, Python could not name a file such as arrêt.wav
 export WORDFUSE_ROOT wordfuse_python

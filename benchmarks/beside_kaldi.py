@@ -13,12 +13,11 @@ from wordfuse.commandline import run_command, use_one_thread
 use_one_thread()  # before NumPy loads
 
 import numpy as np
-from common import corpus_parser, noise_options, perturbed, recipe, scratch, timed
+from common import corpus_parser, noise_options, perturbed, recipe, run_step, scratch, timed
 from kaldi import Kaldi
 
 from wordfuse.corpus.datadir import read_data_dir, write_data_dir
 from wordfuse.corpus.utterance import Utterance
-from wordfuse.experiment.layout import stage_script
 from wordfuse.scoring.prose import markdown_table
 from wordfuse.textfiles import read_keyed, read_tsv, write_json, write_keyed
 
@@ -37,7 +36,7 @@ def write_config(folder: Path, words: Sequence[str]) -> Path:
 
 
 def step(stage: int, *arguments: object) -> float:
-    return timed(sys.executable, stage_script(stage), *arguments).cpu
+    return run_step(stage, *arguments).cpu
 
 
 def accuracy(hypotheses: Mapping[str, str], utterances: Sequence[Utterance]) -> float:
@@ -82,8 +81,11 @@ def by_step(folder: Path, utterances: Sequence[Utterance], config: Path, noise: 
     ours, (theirs, deltas) = step(3, data, folder / "feats"), kaldi.features(data, "all")
     yield row(f"{size}: features", ours, theirs + deltas, frames)
     yield row(f"{size}: features, without Kaldi's means and deltas", ours, theirs, frames)
-    kaldi.subset("train", "all", own := subset(folder / "feats", folder / "train", train))
-    trained = step(5, own, folder / "model", "--config", config), kaldi.train("train", read_keyed(own / "text"), DIM)
+    kaldi.subset("train", "all", training := subset(folder / "feats", folder / "train", train))
+    trained = (
+        step(5, training, folder / "model", "--config", config),
+        kaldi.train("train", read_keyed(training / "text"), DIM),
+    )
     ours, (theirs, best) = step(7, folder / "feats", folder / "model", folder / "decode"), kaldi.decode("all")
     right = accuracy(read_keyed(folder / "decode/hyp.txt", allow_empty=True), utterances), accuracy(best, utterances)
     yield row(f"{size}: training", *trained, PASSES * frames_of(train), right)
@@ -101,7 +103,7 @@ def through_the_recipe(folder: Path, work: Path, utterances: Sequence[Utterance]
     ours = recipe("asc", work, "--only-folds=1", "--stage=3", "--stop-stage=7").cpu
     recipe("asc", work, "--only-folds=1", "--stage=10")
     header, rows = read_tsv(work / "results/accuracy.tsv")
-    by_condition = {own[header.index("condition")]: float(own[header.index("accuracy")]) for own in rows}
+    by_condition = {cells[header.index("condition")]: float(cells[header.index("accuracy")]) for cells in rows}
     kaldi = Kaldi(folder / "kaldi", sorted({utterance.word for utterance in utterances}), STATES, GAUSSIANS, PASSES)
     train = subset(work / "data/clean", folder / "train", [u for u in utterances if u.fold != 1])
     theirs, right = sum(kaldi.features(train, "train")) + kaldi.train("train", read_keyed(train / "text"), DIM), []
@@ -136,7 +138,7 @@ def beside_pomegranate(folder: Path, feats: Path, utterances: Sequence[Utterance
         folder / "theirs",
     )
     theirs = float(read_keyed(folder / "theirs/seconds")["training"])
-    right = [accuracy(read_keyed(folder / own / "hyp.txt", allow_empty=True), chosen) for own in ("ours", "theirs")]
+    right = [accuracy(read_keyed(folder / side / "hyp.txt", allow_empty=True), chosen) for side in ("ours", "theirs")]
     return row(f"{len(chosen):,}: training, beside pomegranate", ours, theirs, PASSES * frames_of(learned), right)
 
 

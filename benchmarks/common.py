@@ -14,10 +14,11 @@ from pathlib import Path
 import numpy as np
 
 from wordfuse.commandline import Parser
-from wordfuse.corpus.audio import read_speech, resample, stored_as
+from wordfuse.corpus.audio import stored_as
 from wordfuse.corpus.utterance import Utterance
 from wordfuse.errors import InputError
-from wordfuse.experiment.layout import ROOT
+from wordfuse.media.audio import read_speech, resample
+from wordfuse.recipe.layout import ROOT, shared_steps
 from wordfuse.simulate.settings import SYNTHETIC
 
 RATE = 16000
@@ -46,6 +47,10 @@ def timed(*command: object) -> Usage:
 
 def recipe(name: str, work: Path, *options: object) -> Usage:
     return timed(ROOT / "egs" / name / "run.sh", "--workdir", work, *options)
+
+
+def run_step(stage: int, *arguments: object) -> Usage:
+    return timed(sys.executable, ROOT / "steps" / shared_steps()[stage - 1], *arguments)
 
 
 def corpus_parser(description: str | None) -> Parser:

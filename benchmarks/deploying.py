@@ -19,10 +19,11 @@ import soundfile
 
 from wordfuse import Recognizer, spot
 from wordfuse.arrays import Array
-from wordfuse.corpus.audio import read_speech, resample
 from wordfuse.corpus.datadir import read_data_dir
-from wordfuse.corpus.pauses import sounds
-from wordfuse.experiment.conditions import find_noise, stretch
+from wordfuse.media.audio import read_speech, resample
+from wordfuse.media.pauses import sounds
+from wordfuse.recipe.conditions import stretch
+from wordfuse.recipe.noises import find_noise
 from wordfuse.simulate.mixing import active_power
 from wordfuse.simulate.noise import load_noise
 from wordfuse.simulate.settings import NoiseSettings
@@ -95,7 +96,7 @@ def long_recording(recognizer: Recognizer, clips: Clips, noises: Sequence[Array]
         parts.append(np.pad(samples * 0.05 / active_power(samples, RATE) ** 0.5, (pause, 0)))
         said.append((word, (length + pause) / RATE, (length := length + len(parts[-1])) / RATE))
     speech = np.pad(np.concatenate(parts), (0, RATE))
-    noise = np.concatenate([np.resize(own / own.std(), len(speech) // len(noises) + 1) for own in noises])
+    noise = np.concatenate([np.resize(samples / samples.std(), len(speech) // len(noises) + 1) for samples in noises])
     mixed, started = speech + 0.05 * 10 ** (-SNR / 20) * noise[: len(speech)], time.process_time()
     arrived, found, printed = 0, [], []
 
@@ -131,8 +132,8 @@ def noise_alone(recognizer: Recognizer, noises: Sequence[Array], minutes: float)
     def blocks() -> Iterator[Array]:
         rng = np.random.default_rng(0)
         for number in range(round(minutes * 60 / 15)):
-            own = resample(noises[number % len(noises)], RATE, round(RATE * rng.uniform(0.95, 1.05)))
-            yield np.resize(np.roll(own, rng.integers(len(own))), 15 * RATE)
+            stretched = resample(noises[number % len(noises)], RATE, round(RATE * rng.uniform(0.95, 1.05)))
+            yield np.resize(np.roll(stretched, rng.integers(len(stretched))), 15 * RATE)
 
     print(f"{minutes:g} min of noise alone: {len(list(spot(recognizer, blocks(), RATE)))} false words")
 

@@ -15,7 +15,7 @@ from common import Usage, corpus_parser, perturbed, recipe, scratch
 from wordfuse.commandline import run_command
 from wordfuse.corpus.datadir import read_data_dir, write_data_dir
 from wordfuse.corpus.utterance import Utterance
-from wordfuse.experiment.layout import ROOT, STAGES
+from wordfuse.recipe.layout import ROOT, STAGES
 from wordfuse.scoring.prose import markdown_table
 
 BRIEF = "network={epochs: 1, least_examples: 0}"
@@ -31,7 +31,7 @@ VARIANTS = 13  # of each word, which makes 520 of 40
 def by_stage(name: str, work: Path, corpus: Path, settings: Sequence[str]) -> dict[str, Usage]:
     options = ["--corpus", corpus, "--only-folds=1", *(f"--set={setting}" for setting in (*SHARED, *settings))]
     stages = {f"{n} {STAGES[n]}": (f"--stage={n}", f"--stop-stage={n}") for n in STAGES if n != 11}
-    return {label: recipe(name, work, *options, *own) for label, own in {**stages, "a rerun": ()}.items()}
+    return {label: recipe(name, work, *options, *more) for label, more in {**stages, "a rerun": ()}.items()}
 
 
 def many_words(utterances: Sequence[Utterance]) -> list[Utterance]:
@@ -51,13 +51,13 @@ def show(cases: dict[str, dict[str, Usage]]) -> None:
         [
             n,
             *(
-                f"{own[n].cpu:.1f}" + f" ({own[n].cpu / first[n].cpu:.1f}×)" * (own is not first)
-                for own in cases.values()
+                f"{usages[n].cpu:.1f}" + ("" if usages is first else f" ({usages[n].cpu / first[n].cpu:.1f}×)")
+                for usages in cases.values()
             ),
         ]
         for n in first
     ]
-    peaks = [f"{max(usage.peak_gb for usage in own.values()):.1f}" for own in cases.values()]
+    peaks = [f"{max(usage.peak_gb for usage in usages.values()):.1f}" for usages in cases.values()]
     print(markdown_table([["CPU seconds", *cases], *rows, ["largest process, GB", *peaks]]), end="\n\n", flush=True)
 
 
@@ -69,9 +69,9 @@ def main() -> None:
         recipe("asc", folder / "asc", "--corpus", given.corpus, "--stop-stage=1")
         utterances = read_data_dir(folder / "asc/data/clean")
 
-        def on(name: str, own: Sequence[Utterance], settings: Sequence[str]) -> tuple[str, dict[str, Usage]]:
-            write_data_dir(folder / name, own)
-            label = f"{len(own):,} of {len({utterance.word for utterance in own})} words{', room' * (settings == ROOM)}"
+        def on(name: str, chosen: Sequence[Utterance], settings: Sequence[str]) -> tuple[str, dict[str, Usage]]:
+            write_data_dir(folder / name, chosen)
+            label = f"{len(chosen):,} of {len({u.word for u in chosen})} words{', room' if settings == ROOM else ''}"
             return label, by_stage("template", folder / f"{name}_work", folder / name, settings)
 
         if given.only in (None, "sound"):

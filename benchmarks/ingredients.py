@@ -9,11 +9,16 @@ import tempfile
 from argparse import Namespace
 from pathlib import Path
 
-from wordfuse.commandline import Parser, run_command, use_one_thread
+import numpy as np
+from common import run_step
+from scipy.signal import fftconvolve
+
+from wordfuse.commandline import Parser, run_command
+from wordfuse.corpus.audio import stored_as
 from wordfuse.corpus.datadir import read_data_dir, write_data_dir
 from wordfuse.corpus.splits import dev_splits, main_splits
-from wordfuse.experiment import standalone
-from wordfuse.experiment.settings import NetworkSystem
+from wordfuse.media.audio import read_speech
+from wordfuse.recipe.config import load_experiment, parse_assignment
 from wordfuse.textfiles import read_keyed
 
 HELD_OUT_NOISES = "buccaneer1", "m109"
@@ -35,11 +40,6 @@ WITHOUT = {
 
 def in_a_room(data: Path, out: Path, rate: int) -> None:
     """Each utterance through its own decaying noise, as strong as the direct sound."""
-    import numpy as np  # after the thread limits are set
-    from scipy.signal import fftconvolve
-
-    from wordfuse.corpus.audio import read_speech, stored_as
-
     out.mkdir()
     rng, heard = np.random.default_rng(0), []
     for utterance in read_data_dir(data):
@@ -56,28 +56,27 @@ def measure(given: Namespace, scratch: Path) -> None:
     train, tests = scratch / "train", {"clean": scratch / "clean"}
     write_data_dir(train, split.train)
     write_data_dir(tests["clean"], split.test)
-    kept = [noise for noise in standalone.settings(given).noise.train if noise not in HELD_OUT_NOISES]
-    given.set += [f"noise.train={' '.join(kept)}", "noise.snrs=0"]
-    settings = standalone.settings(given)
-    system = settings.system[given.system]
-    assert isinstance(system, NetworkSystem)
+    experiment = load_experiment([given.config], map(parse_assignment, given.set))
+    kept = f"noise.train={' '.join(noise for noise in experiment.noise.train if noise not in HELD_OUT_NOISES)}"
+    settings = [f"--config={given.config}", *(f"--set={assignment}" for assignment in (*given.set, kept))]
+    noises = [f"--noise-dir={given.noise_dir}"] if given.noise_dir else []
+    system = experiment.network_system(given.system)
     if given.system == "audio_robust":
         tests |= {name: scratch / name for name in (*HELD_OUT_NOISES, "room")}
-        in_a_room(tests["clean"], tests["room"], settings.corpus.rate)
+        in_a_room(tests["clean"], tests["room"], experiment.corpus.hertz)
         for noise in HELD_OUT_NOISES:
-            standalone.add_noise(tests["clean"], tests[noise], noise, given.noise_dir, settings)
-    standalone.train_hmms(train, scratch / "aligner", system.aligner, settings)
+            run_step(2, tests["clean"], tests[noise], f"--noise={noise}", "--snr=0", *noises, *settings)
+    run_step(5, train, aligner := scratch / "aligner", f"--system={system.aligner}", *settings)
     for data in train, *tests.values():
-        standalone.make_features(data, data / "feats", settings.description(system.features))
+        run_step(4 if system.features.is_visual else 3, data, data / "feats", f"--kind={system.features}", *settings)
 
-    rows = [["without", *tests]]
+    rows, model = [["without", *tests]], scratch / "network"
     for ingredient, changes in WITHOUT[given.system].items():
-        changed = standalone.settings(given, *(f"system.{given.system}.augment.{change}" for change in changes))
-        model = scratch / "network"
-        standalone.train_network(train / "feats", scratch / "aligner", model, given.system, given.noise_dir, changed)
+        changed = [f"--set=system.{given.system}.augment.{change}" for change in changes]
+        run_step(6, train / "feats", aligner, model, f"--system={given.system}", *noises, *settings, *changed)
         rows.append([ingredient])
         for data in tests.values():
-            standalone.decode(data / "feats", model, scratch / "decode")
+            run_step(7, data / "feats", model, scratch / "decode")
             words = read_keyed(scratch / "decode" / "hyp.txt", allow_empty=True)
             rows[-1].append(f"{100 * sum(words[u.id] == u.word for u in split.test) / len(split.test):.1f}")
     print(f"\nWord accuracy (%) on {len(split.test)} utterances", *map("\t".join, rows), sep="\n")
@@ -92,7 +91,6 @@ def main() -> None:
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     given = parser.parse_args()
     given.data_dir = given.data_dir.resolve()
-    use_one_thread()
     with tempfile.TemporaryDirectory() as scratch:
         measure(given, Path(scratch))
 

@@ -13,7 +13,7 @@ from common import timed
 from wordfuse.errors import InputError
 from wordfuse.textfiles import read_keyed, write_keyed, write_text
 
-BEAM = 160  # the usual 16, at an acoustic scale of 1 instead of 0.1
+BEAMFORMED = 160  # the usual 16, at an acoustic scale of 1 instead of 0.1
 UNSCALED = "--transition-scale=1", "--self-loop-scale=1"
 
 
@@ -60,7 +60,7 @@ class Kaldi:
 
     def decode(self, name: str) -> tuple[float, dict[str, str]]:
         """A pruned search for the best word alone."""
-        at, options = self.folder, ("--acoustic-scale=1", f"--beam={BEAM}")
+        at, options = self.folder, ("--acoustic-scale=1", f"--beam={BEAMFORMED}")
         files = at / "final.mdl", at / "HCLG.fst", self._archive(name), f"ark,t:{at}/hyp"
         seconds = self._run("gmm-decode-faster", *options, *files)
         return seconds, {

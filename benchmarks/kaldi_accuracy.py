@@ -48,7 +48,7 @@ def main() -> None:
                     kaldi.features(folder / "test", "test")
                     best = kaldi.decode("test")[1]
                     right[snr] += [best.get(u.id) == u.word for u in fold.test]
-        table.append([name, *(f"{100 * np.mean(own):.1f}" for own in right.values())])
+        table.append([name, *(f"{100 * np.mean(hits):.1f}" for hits in right.values())])
     print(markdown_table(table))
 
 

@@ -15,11 +15,11 @@ use_one_thread()  # before NumPy loads
 import numpy as np
 
 from wordfuse.arrays import Array
-from wordfuse.corpus.audio import read_speech
 from wordfuse.corpus.datadir import read_data_dir
-from wordfuse.corpus.settings import BEAM, Microphone
+from wordfuse.corpus.settings import BEAMFORMED, Microphone
 from wordfuse.decisions.fusion import Fusion
 from wordfuse.decisions.rejection import Rejector
+from wordfuse.media.audio import read_speech
 from wordfuse.models.model import Model
 from wordfuse.recognizer.export import Manifest, Stream
 from wordfuse.recognizer.recognizer import Recognizer
@@ -27,8 +27,8 @@ from wordfuse.textfiles import read_tsv
 
 
 def of_fold(fold: Path, count: int) -> Recognizer:
-    listeners: list[Microphone] = [BEAM, *range(1, count + 1)]
-    streams = tuple(Stream(model="audio_robust", microphone=own) for own in listeners)
+    listeners: list[Microphone] = [BEAMFORMED, *range(1, count + 1)]
+    streams = tuple(Stream(model="audio_robust", microphone=listener) for listener in listeners)
     manifest = Manifest(system="", label="", streams=streams, microphones=count, threshold=0, window_seconds=1)
     fusion, rejector = Fusion.load(fold / "mics_robust"), Rejector.load(fold / "mics_robust/reject_confidence")
     return Recognizer(manifest, [Model.load(fold / "audio_robust")] * len(streams), fusion, rejector)
@@ -47,12 +47,15 @@ def main() -> None:
         heard = [read_data_dir(work / f"data/{condition}/mic{k + 1}") for k in range(count)]
         header, rows = read_tsv(work / f"data/{condition}/mixing.tsv") if condition != "clean" else ([], [])
         for row in range(number, len(utterances), given.every):
-            sounds, faulty = [read_speech(clip, rate) for own in heard if (clip := own[row].audio)], rng.integers(count)
+            sounds, faulty = (
+                [read_speech(clip, rate) for listed in heard if (clip := listed[row].audio)],
+                rng.integers(count),
+            )
             noise: Array = rng.normal(0, sounds[faulty].std(), len(sounds[faulty])).astype(np.float32)
             if rows and (clip := clean[faulty][row].audio):
                 noise = sounds[faulty] - float(rows[row][header.index("scale")]) * read_speech(clip, rate)
-            for fault, own in ("none", sounds[faulty]), ("dead", 0 * noise), ("hears only noise", noise):
-                result = recognizers[utterances[row].fold].decide([*sounds[:faulty], own, *sounds[faulty + 1 :]])
+            for fault, sound in ("none", sounds[faulty]), ("dead", 0 * noise), ("hears only noise", noise):
+                result = recognizers[utterances[row].fold].decide([*sounds[:faulty], sound, *sounds[faulty + 1 :]])
                 right.setdefault(fault, []).append(result.best == utterances[row].word)
     print(f"fault\taccuracy (%) on {len(right['none']):,} utterances of all conditions\tloss")
     for fault, own_right in right.items():

@@ -16,7 +16,7 @@ def main() -> None:
     parser.add_argument("models", metavar="MODEL_DIR", type=Path, nargs="+", help="the first is the ratios' base")
     given = parser.parse_args()
     use_one_thread()
-    from wordfuse.corpus.audio import read_speech  # after the thread limits are set
+    from wordfuse.media.audio import read_speech  # after the thread limits are set
     from wordfuse.models.model import Model
 
     print("model\tms per second of audio\ttimes real time\ttime over the first's")

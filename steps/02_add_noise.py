@@ -1,22 +1,293 @@
 #!/usr/bin/env python3
-"""Stage 2: add a noise to every utterance of a data dir."""
+"""Stage 2: add a noise to every utterance of a data dir. In a recipe, also rooms and clips without speech."""
 
+import re
 from argparse import Namespace
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
-from wordfuse.experiment import standalone
-from wordfuse.experiment.step import Step
+from wordfuse.recipe import stages, step
+from wordfuse.commandline import Parser
+from wordfuse.corpus.audio import stored_as
+from wordfuse.corpus.datadir import read_data_dir, write_data_dir
+from wordfuse.corpus.files import find_files
+from wordfuse.corpus.rates import read_rates, read_speech_and_rate, write_rates
+from wordfuse.corpus.settings import BEAMFORMED, Microphone
+from wordfuse.digests import digest, file_digest, listing_digest
+from wordfuse.errors import InputError
+from wordfuse.jobs import Job, Output, Sharded, Task, Unstamped
+from wordfuse.media.audio import read_audio, read_speech
+from wordfuse.recipe.conditions import CLEAN, Condition, Noisy, Speechless, test_conditions
+from wordfuse.recipe.noises import find_noise
+from wordfuse.recipe.plan import Plan
+from wordfuse.recipe.shards import per_utterance
+from wordfuse.recipe.stages import NoiseFile, Sound
+from wordfuse.simulate.mixing import MIXING_COLUMNS, mix
+from wordfuse.simulate.noise import load_noise
+from wordfuse.simulate.settings import (
+    MAX_NOISE_SECONDS,
+    SIMULATED_MICROPHONES,
+    SYNTHETIC,
+    TAIL_SECONDS,
+    RoomSettings,
+    SpeechPower,
+    Stretch,
+)
+from wordfuse.textfiles import as_name, write_keyed, write_tsv
+
+FILE_BYTES = 2200  # that a file wastes in its last block, on average
 
 
-def alone(given: Namespace) -> None:
-    settings = standalone.settings(given, f"noise.snrs={given.snr}")
-    standalone.add_noise(given.data_dir, given.out_dir, given.noise, given.noise_dir, settings)
+class Mix(Task):
+    data: Sharded[Path]
+    condition: Noisy
+    noise_file: Unstamped[Path | None]
+    measure: SpeechPower
+    seed: int
+    rate: int
+
+    def run(self, out: Output) -> None:
+        name, snr, rate = self.condition.noise, self.condition.snr, self.rate
+        noise = load_noise(name, self.noise_file, rate, self.condition.stretch)
+        out.note(f"noise {name}: {noise.origin}")
+        mixed, rows, rates = [], [], read_rates(self.data)
+        for utterance in read_data_dir(self.data):
+            if not utterance.audio:
+                raise InputError(f"{self.data} has no wav.scp, and noise can only be added to audio.")
+            speech, file_rate = read_speech_and_rate(utterance.audio, rate)
+            rates[utterance.id] = min(file_rate, rates.get(utterance.id, rate))
+            mixture = mix(utterance.id, speech, rate, noise, snr, self.measure, self.seed, rates[utterance.id])
+            mixed.append(stored_as(utterance, mixture.samples, rate, out.folder))
+            rows.append((utterance.id, name, *mixture.described(rate), f"{snr:g}"))
+        write_data_dir(out.folder, mixed, out.published)
+        write_rates(out.folder, rates, rate)
+        write_tsv(out.folder / "mixing.tsv", MIXING_COLUMNS, rows)
+
+
+class MakeSpeechless(Task):
+    noises: Sequence[tuple[str, Stretch]]
+    noise_files: Unstamped[Mapping[str, Path | None]]
+    generated: bool
+    seed: int
+    rate: int
+
+    def run(self, out: Output) -> None:
+        from wordfuse.simulate.speechless import speechless_clips
+
+        noises = [load_noise(name, self.noise_files[name], self.rate, stretch) for name, stretch in self.noises]
+        clips = speechless_clips(noises, self.generated, self.rate, self.seed)
+        write_data_dir(out.folder, [stored_as(*clip, self.rate, out.folder) for clip in clips], out.published)
+
+
+class FetchNoise(Task):
+    name: str
+    url: str
+    stamps_code, online = False, True
+
+    def stamped(self) -> dict[str, Any]:
+        """Either scheme gives the same file, so a change of it fetches nothing again."""
+        return {"name": self.name, "url": self.url.replace("https://", "http://", 1)}
+
+    def run(self, out: Output) -> None:
+        from wordfuse.corpus.matlab import read_matlab
+        from wordfuse.intake.download import download
+
+        remedy = (
+            f"Get NOISEX-92's {self.name}.mat (or a {self.name}.wav) and the experiment's other noises some other "
+            "way, put them in one folder, and rerun with --noise-dir naming it. Or go on without: "
+            "--set noise.test= --set noise.train= --set noise.dev="
+        )
+        download(self.url, path := out.folder / f"{self.name}.mat", remedy)
+        try:
+            read_matlab(path)
+        except InputError as error:
+            raise InputError(f"{self.url} did not give a MATLAB file.\n{remedy}") from error
+
+
+class MakeRoom(Task):
+    simulated: RoomSettings | None
+    measured: Unstamped[Path | None]
+    rate: int
+
+    def run(self, out: Output) -> None:
+        from wordfuse.simulate.responses import read_room
+
+        if self.measured:
+            room = read_room(self.measured, self.rate)
+        else:
+            from wordfuse.simulate.shoebox import simulate_room  # slow to import
+
+            assert self.simulated
+            room = simulate_room(self.simulated, self.rate)
+        room.save(out.folder)
+        out.note(f"{room.origin}; {room.responses.shape[1]} microphones; places: {', '.join(room.places)}")
+
+
+class PlaceInRoom(Task):
+    data: Sharded[Path]
+    room: Path
+    microphone: int
+
+    def run(self, out: Output) -> None:
+        from wordfuse.simulate.room import Room
+
+        room, heard = Room.load(self.room), []
+        for utterance in read_data_dir(self.data):
+            assert utterance.audio
+            samples = room.speech(utterance.id, read_speech(utterance.audio, room.rate), self.microphone - 1)
+            heard.append(stored_as(utterance, samples, room.rate, out.folder))
+        write_data_dir(out.folder, heard, out.published)
+        write_rates(out.folder, read_rates(self.data), room.rate)
+        write_keyed(out.folder / "utt2position", {utterance.id: room.position(utterance.id) for utterance in heard})
+
+
+class MixInRoom(Task):
+    microphones: Sharded[Sequence[Path]]  # the data dirs of the speech alone
+    room: Path
+    condition: Noisy
+    noise_file: Unstamped[Path | None]
+    measure: SpeechPower
+    seed: int
+    sensor_db: float
+
+    def run(self, out: Output) -> None:
+        import numpy as np
+
+        from wordfuse.simulate.room import Room
+
+        room, name, snr = Room.load(self.room), self.condition.noise, self.condition.snr
+        noise = load_noise(name, self.noise_file, room.rate, self.condition.stretch)
+        out.note(f"noise {name}: {noise.origin}")
+        folders = [out.folder / f"mic{k + 1}" for k in range(len(self.microphones))]
+        mixed, rows, rates = [], [], read_rates(self.microphones[0])
+        for heard in zip(*map(read_data_dir, self.microphones), strict=True):
+            id_ = heard[0].id
+            speech = np.column_stack([read_audio(u.audio, MAX_NOISE_SECONDS)[0] for u in heard if u.audio])
+            mixture = room.mix(id_, speech, noise, snr, self.measure, self.seed, self.sensor_db, rates.get(id_))
+            channels = zip(mixture.samples.T, folders, strict=True)
+            mixed.append([stored_as(heard[0], samples, room.rate, folder) for samples, folder in channels])
+            places = room.position(id_), room.noise_place(id_)
+            rows.append((id_, name, *mixture.described(room.rate), f"{snr:g}", *places))
+        for folder, utterances in zip(folders, zip(*mixed, strict=True), strict=True):
+            write_data_dir(folder, utterances, out.published)
+            write_rates(folder, rates, room.rate)
+        write_tsv(out.folder / "mixing.tsv", [*MIXING_COLUMNS, "position", "noise_place"], rows)
+
+
+class Beamform(Task):
+    microphones: Sharded[Sequence[Path]]
+
+    def run(self, out: Output) -> None:
+        from wordfuse.features.beamformer import beamform
+
+        formed = []
+        for heard in zip(*map(read_data_dir, self.microphones), strict=True):
+            sounds, rates = zip(*(read_audio(u.audio, MAX_NOISE_SECONDS) for u in heard if u.audio), strict=True)
+            formed.append(stored_as(heard[0], beamform(sounds, rates[0]), rates[0], out.folder))
+        write_data_dir(out.folder, formed, out.published)
+
+
+class Stage(stages.Mixing):
+    by_hand_folders = "DATA_DIR", "OUT_DIR"
+
+    def __init__(self, plan: Plan) -> None:
+        super().__init__(plan)
+        self.settings, self.rate = self.experiment.noise, self.experiment.corpus.hertz
+        self.room, count = self._room(plan.request.memory.rir_dir)
+        self.microphones = range(1, count + 1)
+        seconds = self.corpus.seconds + (TAIL_SECONDS * len(self.corpus.utterances) if self.room else 0)
+        self._copy_bytes = round(2 * self.rate * seconds + FILE_BYTES * len(self.corpus.utterances))
+
+    @stages.once
+    def noise(self, name: str) -> NoiseFile:
+        if path := find_noise(name, self.plan.request.memory.noise_dir):
+            return NoiseFile(path, file_digest(path), ())
+        if name in SYNTHETIC:
+            return NoiseFile(None, None, ())
+        job = Job(2, f"downloads/noisex92/{name}", FetchNoise(name, f"{self.settings.url.rstrip('/')}/{name}.mat"))
+        return NoiseFile(job.folder / f"{name}.mat", None, (job,))
+
+    @stages.once
+    def sound(self, condition: Condition, microphone: Microphone | None) -> Sound:
+        if microphone == BEAMFORMED:
+            return self._beamformed(condition)
+        folder = Path("data", condition.name, f"mic{microphone}" if microphone else ".")
+        # Where the noise would be in the user's room is unknown, so each microphone gets an excerpt of its own.
+        seed, prepared = self.settings.seed + (microphone or 0), self.corpus.job
+        if isinstance(condition, Speechless):
+            return Sound(self._speechless(condition, folder, seed), folder)
+        if isinstance(condition, Noisy) and self.room:
+            return Sound(self._mixed_in_room(condition, self.room), folder)
+        if isinstance(condition, Noisy):
+            noise, clean = self.noise(condition.noise), self.sound(CLEAN, microphone).data
+            task = Mix(clean, condition, noise.path, self.settings.speech_power, seed, self.rate)
+            job = Job(2, str(folder), task, (prepared, *noise.download), contents=noise.digest, size=self._copy_bytes)
+        elif self.room and microphone:
+            placed = PlaceInRoom(prepared.folder, self.room.folder, microphone)
+            job = Job(2, str(folder), placed, (prepared, self.room), size=self._copy_bytes)
+        else:
+            return Sound(prepared, prepared.folder / folder.relative_to("data/clean"))
+        return Sound(per_utterance(self.corpus, job), folder)
+
+    def _speechless(self, condition: Speechless, folder: Path, seed: int) -> Job:
+        noises = {name: self.noise(name) for name, _ in condition.noises}
+        files = {name: noise.path for name, noise in noises.items()}
+        task = MakeSpeechless(condition.noises, files, condition.generated, seed, self.rate)
+        downloads = [job for noise in noises.values() for job in noise.download]
+        return Job(2, str(folder), task, downloads, contents=digest([noise.digest for noise in noises.values()]))
+
+    def _room(self, measured: Path | None) -> tuple[Job | None, int]:
+        """The job that makes the room, if there is one, and the number of microphones."""
+        recorded, settings = self.corpus.microphones, self.experiment.room
+        if measured and recorded:
+            raise InputError(f'the corpus has {recorded} microphones of its own. Forget the room with: --rir-dir ""')
+        if recorded or not (measured or settings.simulate):
+            return None, recorded
+        if not self.corpus.has_waveforms:
+            raise InputError("only waveforms can be placed in a room, and this corpus has none.")
+        if not measured:
+            task = MakeRoom(settings.model_copy(update={"sensor_db": 0}), None, self.rate)
+            return Job(2, "data/room", task), SIMULATED_MICROPHONES
+        from wordfuse.simulate.responses import find_responses  # slow to import
+
+        contents = listing_digest(measured, find_files(measured))
+        job = Job(2, "data/room", MakeRoom(None, measured, self.rate), contents=contents)
+        return job, len(next(iter(find_responses(measured).values())))
+
+    @stages.once
+    def _mixed_in_room(self, condition: Noisy, room: Job) -> Job:
+        jobs, folders = zip(*(self.sound(CLEAN, microphone) for microphone in self.microphones), strict=True)
+        noise, settings, sensor_db = self.noise(condition.noise), self.settings, self.experiment.room.sensor_db
+        task = MixInRoom(folders, room.folder, condition, noise.path, settings.speech_power, settings.seed, sensor_db)
+        inputs, size = (room, *jobs, *noise.download), self._copy_bytes * len(folders)
+        job = Job(2, f"data/{condition.name}", task, inputs, contents=noise.digest, size=size)
+        return per_utterance(self.corpus, job)
+
+    def _beamformed(self, condition: Condition) -> Sound:
+        jobs, folders = zip(*(self.sound(condition, microphone) for microphone in self.microphones), strict=True)
+        inputs = tuple(dict.fromkeys(jobs))
+        job = Job(2, f"data/{condition.name}/{BEAMFORMED}", Beamform(folders), inputs, size=self._copy_bytes)
+        return Sound(job if isinstance(condition, Speechless) else per_utterance(self.corpus, job), job.folder)
+
+    @staticmethod
+    def add_options(parser: Parser) -> None:
+        parser.add_argument("--noise", required=True, metavar="NAME", help="a file in --noise-dir, without its suffix")
+        parser.add_argument("--snr", required=True, type=float, metavar="DB")
+        parser.add_argument("--noise-dir", type=Path, metavar="DIR", help="not needed for synthetic_hiss and its kin")
+
+    @staticmethod
+    def assignments(given: Namespace) -> list[str]:
+        return [f"noise.test={as_name(given.noise)}", f"noise.snrs={given.snr}"]
+
+    def by_hand(self, given: Namespace) -> Job:
+        condition = test_conditions(self.settings)[0]
+        if self.noise(condition.noise).download:
+            raise InputError(f"--noise {condition.noise} needs --noise-dir. Without one: {', '.join(SYNTHETIC)}.")
+        if microphone := re.fullmatch(r"mic(\d+)", given.data_dir.resolve().name):  # the excerpts that it gets there
+            self.settings = self.settings.model_copy(update={"seed": self.settings.seed + int(microphone[1])})
+        return self.sound(condition, self.plan.listener()).job
 
 
 if __name__ == "__main__":
-    step = Step(2, __doc__, "DATA_DIR", "OUT_DIR")
-    step.alone.add_argument("--noise", required=True, metavar="NAME", help="a file in --noise-dir, without its suffix")
-    step.alone.add_argument("--noise-dir", type=Path, metavar="DIR", help="not needed for synthetic_hiss and its kin")
-    step.alone.add_argument("--snr", required=True, type=float, metavar="DB")
-    step.takes_settings()
-    step.main(alone)
+    step.main(__file__)

@@ -1,21 +1,112 @@
 #!/usr/bin/env python3
 """Stage 6: train neural emissions. MODEL_DIR is what stage 5 made of the same utterances."""
 
+import math
 from argparse import Namespace
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from wordfuse.experiment import standalone
-from wordfuse.experiment.step import Step
+from wordfuse.recipe import stages, step
+from wordfuse.commandline import Parser
+from wordfuse.corpus.splits import Split
+from wordfuse.digests import digest
+from wordfuse.features.description import read_description
+from wordfuse.features.settings import AugmentSettings
+from wordfuse.jobs import Job, Output, Task, Unstamped
+from wordfuse.models.settings import NetworkSettings
+from wordfuse.recipe.conditions import CLEAN, learning_conditions, stretch
+from wordfuse.recipe.feature_source import Computed
+from wordfuse.recipe.needs import learned_noises
+from wordfuse.recipe.settings import NetworkSystem
+from wordfuse.simulate.settings import Stretch
+from wordfuse.textfiles import write_tsv
+
+OOV_TRAINING = 0.5  # of a network's, where it is only there for fusions and thresholds to learn from
 
 
-def alone(given: Namespace) -> None:
-    settings = standalone.settings(given)
-    standalone.train_network(given.data_dir, given.model_dir, given.out_dir, given.system, given.noise_dir, settings)
+class TrainNetwork(Task):
+    data: Path
+    aligner: Path
+    dry: bool  # it aligned the recordings before a room gave each several microphones and a tail
+    network: NetworkSettings
+    augment: AugmentSettings
+    noises: Mapping[str, Stretch]  # added as the examples are drawn
+    noise_files: Unstamped[Mapping[str, Path | None]]
+    noisy_copies: Sequence[Path]  # or added beforehand
+    device: Unstamped[str]
+
+    def run(self, out: Output) -> None:
+        from wordfuse.models.hmm.hmm import Hmm
+        from wordfuse.models.model import Model
+        from wordfuse.models.nnet.egs import Egs
+        from wordfuse.models.nnet.inputs import choose_augmenter, read_aligned, read_all
+        from wordfuse.models.nnet.sgd import as_emissions, fit_network
+
+        examples, clean = read_aligned(self.data, self.aligner, self.dry)
+        description, dim = read_description(self.data), clean[0].shape[1]
+        copies = [clean, *(read_all(copy, examples) for copy in self.noisy_copies)]
+        noises = {name: (self.noise_files[name], part) for name, part in self.noises.items()}
+        augmenter = choose_augmenter(description, copies, noises, self.augment, self.network.seed)
+        wordless = self.augment.wordless if description.kind == "fbank" else 0
+        egs = Egs([*examples.values()], self.network, self.augment, description.frame_ms, wordless)
+        network, losses = fit_network(description.kind, dim, egs, augmenter, self.network, self.device)
+        Model(description, dim, None, Hmm(egs.topology, as_emissions(network, egs, clean))).save(out.folder)
+        write_tsv(out.folder / "loss.tsv", ["step", "loss_per_frame"], [(n, f"{x:.4f}") for n, x in losses.items()])
+
+
+class Stage(stages.Training):
+    by_hand_folders = "DATA_DIR", "MODEL_DIR", "OUT_DIR"
+
+    def wanted(self) -> Iterator[Job]:
+        """The largest split comes first, so that its networks do not run alone at the end."""
+        for name in self.plan.models(NetworkSystem):
+            yield from (self.model(split, name) for split in reversed(self.plan.splits))
+
+    @stages.once
+    def model(self, split: Split, name: str, /) -> Job:
+        aligner, hmms = self.plan.systems.stream(self.experiment.network_system(name).aligner), self.plan.hmms
+        # Reverberation blurs where a word's states lie, so the recordings are aligned before they enter a room.
+        dry = bool(self.plan.mixing.room) and aligner.hears_microphones
+        return self._job(split, name, (hmms.dry_model if dry else hmms.model)(split, aligner.name), dry)
+
+    def _job(self, split: Split, name: str, aligner: Job, dry: bool) -> Job:
+        """It reads the utterances that its aligner read, so that job's key covers them."""
+        plan, settings, system = self.plan, self.experiment.noise, self.experiment.network_system(name)
+        stream = plan.systems.stream(name)
+        names = learned_noises(settings, stream) if self.corpus.has_waveforms else []
+        # Noise is added to log mel energies as they are drawn; other features need noisy copies made beforehand.
+        drawn = stream.features == Computed("fbank")
+        noises = {noise: plan.mixing.noise(noise) for noise in names if drawn}
+        conditions = learning_conditions(settings, "train") if names and not drawn else []
+        features = plan.training_features(stream, CLEAN)
+        copies = [plan.training_features(stream, condition)[0] for condition in conditions]
+        # An epoch hears each utterance once, through any of its microphones.
+        share = OOV_TRAINING if split.held_out == "oov" else 1
+        epochs = math.ceil(share * system.network.epochs / plan.copies(stream))
+        least = round(share * system.network.least_examples)
+        task = TrainNetwork(
+            features[0].folder,
+            aligner.folder,
+            dry,
+            system.network.model_copy(update={"epochs": epochs, "least_examples": least}),
+            system.augment,
+            {noise: stretch(settings, noise, for_tests=False) for noise in noises},
+            {name: noise.path for name, noise in noises.items()},
+            [copy.folder for copy in copies],
+            self.experiment.device,
+        )
+        inputs = aligner, *features, *copies, *(job for noise in noises.values() for job in noise.download)
+        return Job(6, f"exp/{split.name}/{name}", task, inputs, contents=digest([n.digest for n in noises.values()]))
+
+    @staticmethod
+    def add_options(parser: Parser) -> None:
+        parser.add_argument("--system", default="audio_robust", metavar="NAME", help="default: %(default)s")
+        parser.add_argument("--noise-dir", type=Path, metavar="DIR", help="without any, all noise is generated")
+
+    def by_hand(self, given: Namespace) -> Job:
+        name = self.plan.trainable(given.system, NetworkSystem)
+        return self._job(self.corpus.everything, name, stages.given_folder(given.model_dir), dry=False)
 
 
 if __name__ == "__main__":
-    step = Step(6, __doc__, "DATA_DIR", "MODEL_DIR", "OUT_DIR")
-    step.alone.add_argument("--system", default="audio_robust", metavar="NAME", help="default: %(default)s")
-    step.alone.add_argument("--noise-dir", type=Path, metavar="DIR", help="without it, all noise is generated")
-    step.takes_settings()
-    step.main(alone)
+    step.main(__file__)

@@ -1,7 +1,138 @@
 #!/usr/bin/env python3
 """Stage 11: export the best system, trained on all the data, with its fusion and threshold."""
 
-from wordfuse.experiment.step import Step
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from wordfuse.recipe import stages, step
+from wordfuse.corpus.datadir import read_data_dir
+from wordfuse.corpus.utterance import UNKNOWN
+from wordfuse.decisions.fusion import Fusion
+from wordfuse.decisions.rejection import Rejector
+from wordfuse.digests import file_digest
+from wordfuse.errors import InputError, some
+from wordfuse.jobs import Job, Output, Task, Unstamped
+from wordfuse.jobs.edits import is_edited
+from wordfuse.jobs.ledger import Ledger
+from wordfuse.recipe.systems import Fused, System, best_of, is_self_contained
+from wordfuse.recognizer.export import FILE, Manifest, Stream, window_seconds
+from wordfuse.recognizer.settings import ExportSettings
+
+
+class Export(Task):
+    system: str
+    label: str
+    data: Path
+    streams: Sequence[Stream]
+    microphones: int
+    models: Mapping[str, Path]
+    fusion: Path | None
+    rejector: Path
+    settings: ExportSettings
+    background: Unstamped[Path | None]
+    editable = FILE
+
+    def run(self, out: Output) -> None:
+        from wordfuse.models.model import Model
+        from wordfuse.recognizer.site import site_threshold
+
+        for name, folder in self.models.items():
+            Model.load(folder).export(out.folder / "models" / name)
+        if self.fusion:
+            Fusion.load(self.fusion).save(out.folder / "fusion")
+        (rejector := Rejector.load(self.rejector)).save(out.folder / "rejection")
+        if (threshold := self.settings.threshold) != "auto":
+            out.note(
+                f"the threshold is export.threshold's {threshold:g}, not stage 9's {rejector.threshold:.3f}, at which "
+                f"the report measures. Of held-out speakers' right answers it rejects {rejector.misses(threshold):.1%}."
+            )
+            rejector = replace(rejector, threshold=threshold)
+        manifest = Manifest(
+            system=self.system,
+            label=self.label,
+            streams=tuple(self.streams),
+            microphones=self.microphones,
+            threshold=rejector.threshold,
+            window_seconds=window_seconds([u.duration or 0 for u in read_data_dir(self.data) if u.word != UNKNOWN]),
+        )
+        manifest.save(out.folder)
+        if self.background:
+            raised, note = site_threshold(out.folder, rejector, self.background, self.settings.false_words_per_hour)
+            manifest.model_copy(update={"threshold": raised}).save(out.folder)
+            out.note(note)
+
+
+class Stage(stages.Exporting):
+    def wanted(self) -> Iterator[Job]:
+        if (system := self.exported()) and self.corpus.everything in self.plan.splits:
+            yield self._job(system)
+
+    def exported(self) -> System | None:
+        """The best system that has a confidence, and needs neither features nor code from elsewhere."""
+        possible = list(filter(is_self_contained, self._confident()))
+        return best_of(possible) if possible and not self.corpus.features else None
+
+    def status(self, ledger: Ledger, stages: Sequence[int]) -> Iterator[str]:
+        if cause := self._why_none(stages):
+            yield f"this run makes no export: {cause}"
+        if not (folder := ledger.path / "export").joinpath(FILE).is_file():
+            return
+        try:
+            manifest, stamp = Manifest.load(folder), None
+        except InputError as error:
+            yield str(error)
+            return
+        # It may be of a system that this run was not asked for, or that can no longer be built.
+        with suppress(InputError, KeyError):
+            stamp = None if ledger.why_redo(job := self._job(self.plan.systems[manifest.system])) else ledger.stamp(job)
+        if not stamp:
+            yield f"{folder} is out of date: it was made from other data, settings or code than this run's"
+            return
+        yield f"{manifest.system} is exported. Try: wordfuse recognize {shlex.quote(str(folder))} FILE"
+        if is_edited(folder, stamp, FILE):
+            yield (
+                f"your edit of its {FILE} stays until the export changes. To keep the threshold for good, give: "
+                f"--set export.threshold={manifest.threshold:g}"
+            )
+
+    def _confident(self) -> list[System]:
+        return [system for system, methods in self.plan.methods.items() if "confidence" in methods]
+
+    def _why_none(self, stages: Sequence[int]) -> str | None:
+        if self.corpus.features:
+            return "the corpus has only features, so nothing could make them from a new recording"
+        if not (confident := [system.name for system in self._confident()]):
+            return "rejection.systems names none of this run's systems, so none has a threshold"
+        if not self.exported():
+            return f"{some(confident)} would need code or features of your own, which an export never holds"
+        if self.corpus.everything not in self.plan.splits:
+            return "an export is trained on all the data, and --only-folds leaves out `all`"
+        return None if 11 in stages else "stage 11 is not among its stages"
+
+    @stages.once
+    def _job(self, system: System) -> Job:
+        plan, split, settings = self.plan, self.corpus.everything, self.experiment.export
+        models = {stream.model: plan.model(split, stream) for stream in system.streams}
+        fusion = plan.fusing.fusion(split, system) if isinstance(system, Fused) else None
+        rejector = plan.rejecting.rejector(split, system, "confidence")
+        task = Export(
+            system.name,
+            self.corpus.label,
+            self.corpus.job.folder,
+            [Stream(model=stream.model, microphone=plan.listener(stream.microphone) or 0) for stream in system.streams],
+            len(plan.microphones) or 1,
+            {name: job.folder for name, job in models.items()},
+            fusion.folder if fusion else None,
+            rejector.folder,
+            settings.model_copy(update={"background": None}),
+            settings.background,
+        )
+        inputs = [self.corpus.job, *models.values(), *filter(None, [fusion]), rejector]
+        return Job(11, "export", task, inputs, contents=file_digest(site) if (site := settings.background) else None)
+
 
 if __name__ == "__main__":
-    Step(11, __doc__).main()
+    step.main(__file__)

@@ -22,7 +22,7 @@ from pathlib import Path
 
 from helpers import ENVIRONMENT, REPO, TIMED, Recipe
 
-from wordfuse.experiment.output import remove_output
+from wordfuse.jobs.output import remove_output
 
 VICTIMS = "all", "main", "worker"
 PATIENCE = 300  # seconds; only a test that has failed waits this long, however busy the machine
@@ -81,7 +81,9 @@ def kill(process, victim):
         if victim == "all":
             os.killpg(process.pid, signal.SIGKILL)
         else:
-            workers = [pid for pid, command in processes(process.pid).items() if "spawn_main" in command]
+            live = processes(process.pid)
+            main = live.pop(process.pid, None)  # a forked worker has its command
+            workers = [pid for pid, command in live.items() if command == main or "spawn_main" in command]
             os.kill(workers[0] if victim == "worker" and workers else process.pid, signal.SIGKILL)
     printed = process.communicate(timeout=PATIENCE)[0]
     assert "Traceback" not in printed, printed

@@ -4,7 +4,7 @@
 from pathlib import Path
 
 from wordfuse.commandline import Parser, run_command
-from wordfuse.corpus.tools import combine
+from wordfuse.intake.tools import combine
 
 
 def main() -> None:

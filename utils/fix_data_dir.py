@@ -4,7 +4,7 @@
 from pathlib import Path
 
 from wordfuse.commandline import Parser, run_command
-from wordfuse.corpus.tools import fix
+from wordfuse.intake.tools import fix
 
 
 def main() -> None:

@@ -4,7 +4,7 @@
 from pathlib import Path
 
 from wordfuse.commandline import Parser, run_command
-from wordfuse.corpus.tools import subset
+from wordfuse.intake.tools import subset
 from wordfuse.textfiles import composed, keyed_lines
 
 

@@ -4,7 +4,7 @@
 from pathlib import Path
 
 from wordfuse.commandline import Parser, run_command
-from wordfuse.corpus.tools import validate
+from wordfuse.intake.tools import validate
 
 
 def main() -> None:

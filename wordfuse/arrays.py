@@ -2,7 +2,8 @@
 
 import json
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +21,14 @@ def sigmoid(x: Array) -> Array:
     return np.exp(-np.logaddexp(0, -x))
 
 
+def numbers(values: Array, digits: int = 7) -> str:
+    return " ".join(value if isinstance(value, str) else f"{value:.{digits}g}" for value in values.tolist())
+
+
 def plain_arrays(values: object, source: str) -> dict[str, Array]:
     """What a user's function returned, if it can be saved."""
-    arrays = {str(name): np.asarray(own) for name, own in values.items()} if isinstance(values, Mapping) else None
-    if arrays is None or any(own.dtype.hasobject for own in arrays.values()):
+    arrays = {str(name): np.asarray(array) for name, array in values.items()} if isinstance(values, Mapping) else None
+    if arrays is None or any(array.dtype.hasobject for array in arrays.values()):
         raise InputError(f"{source} must return a dict of numbers or arrays.")
     if taken := arrays.keys() & {"file", "allow_pickle"}:
         raise InputError(f"{source} returns {min(taken)!r}, a name that NumPy cannot save. Call it something else.")
@@ -35,8 +40,9 @@ def save_arrays(stem: Path, version: int, description: Mapping[str, Any], arrays
     np.savez(stem.with_suffix(".npz"), allow_pickle=False, **arrays)
 
 
-def load_arrays(stem: Path, version: int) -> tuple[dict[str, Any], dict[str, Array]]:
-    """Read what `save_arrays` wrote. Pickled entries are refused unread."""
+@contextmanager
+def loading(stem: Path, version: int, remedy: str) -> Iterator[tuple[dict[str, Any], dict[str, Array]]]:
+    """What `save_arrays` wrote. Pickled entries are refused unread, and what the block cannot use counts as damage."""
     path = stem.with_suffix(".json")
     try:
         description = json.loads(read_text(path))
@@ -45,8 +51,7 @@ def load_arrays(stem: Path, version: int) -> tuple[dict[str, Any], dict[str, Arr
                 f"{path} has format version {description['version']}, and this wordfuse reads version {version}. "
                 "Upgrade wordfuse."
             )
-        path = stem.with_suffix(".npz")
-        with np.load(path, allow_pickle=False) as archive:
-            return description, dict(archive)
-    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
-        raise InputError(f"{path} is damaged, or holds more than plain data. Train it again.") from error
+        with np.load(stem.with_suffix(".npz"), allow_pickle=False) as archive:
+            yield description, dict(archive)
+    except (ValueError, LookupError, OverflowError, TypeError, EOFError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path} or {stem.name}.npz is damaged, or holds more than plain data. {remedy}") from error

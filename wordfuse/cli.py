@@ -8,8 +8,8 @@ from pathlib import Path
 from wordfuse import __version__
 from wordfuse.commandline import Parser, run_command, use_one_thread
 from wordfuse.errors import InputError
-from wordfuse.experiment.layout import recipes
-from wordfuse.experiment.options import listed
+from wordfuse.recipe.layout import recipes
+from wordfuse.recipe.options import listed
 
 
 def main() -> None:
@@ -47,7 +47,7 @@ def main() -> None:
 
 
 def _init(given: Namespace) -> None:
-    from wordfuse.experiment import scaffold
+    from wordfuse.recipe import scaffold
 
     scaffold.init(given.folder, given.recipe)
     print(f"Run it with: {shlex.quote(str(given.folder.absolute() / 'run.sh'))}")

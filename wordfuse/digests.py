@@ -43,8 +43,6 @@ def _plain(value: Any) -> Any:
         return value.model_dump(mode="json")
     if isinstance(value, Path):
         return str(value)
-    if is_dataclass(value):
-        return [
-            (name, list(own.items()) if isinstance(own, dict) else own) for name, own in vars(value).items()
-        ]  # in order
+    if is_dataclass(value):  # the order of its dictionaries counts
+        return [(name, [*part.items()] if isinstance(part, dict) else part) for name, part in vars(value).items()]
     raise TypeError(f"{type(value)} has no digest")

@@ -27,6 +27,8 @@ def _is_pattern(pattern: str) -> str:
 Pattern = Annotated[str, AfterValidator(_is_pattern)]
 # A YAML list, or the same as "a b" or "a,b".
 Several = Annotated[tuple[T, ...], BeforeValidator(_as_list)]
+# `--set key=` gives None.
+Maybe = Annotated[T | None, BeforeValidator(lambda value: value or None)]
 # Where torch runs: the first GPU that works, or else the CPU; or as torch names them.
 Device = Annotated[str, StringConstraints(pattern=r"^(auto|cpu|cuda(:\d+)?)$")]
 # A name that becomes part of a path in the work directory.

@@ -3,7 +3,8 @@
 Numba's cache watches only the file of the function it compiled: after an edit here, delete every `__pycache__`.
 """
 
-from typing import Any, Protocol, TypeVar
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 from numba import njit, types
@@ -12,11 +13,7 @@ from numba.extending import intrinsic
 F = TypeVar("F")
 
 
-class _Decorator(Protocol):
-    def __call__(self, function: F) -> F: ...
-
-
-def _cached_where_possible(fastmath: bool | set[str]) -> _Decorator:
+def _cached_where_possible(fastmath: bool | set[str]) -> Callable[[F], F]:
     options = {"fastmath": fastmath, "error_model": "numpy", "nogil": True}
 
     def decorate(function: F) -> F:
@@ -31,39 +28,20 @@ def _cached_where_possible(fastmath: bool | set[str]) -> _Decorator:
 # No reassociation: it would undo the two-step range reduction in `exp`.
 compiled = _cached_where_possible(fastmath={"nnan", "ninf", "nsz", "contract"})
 summing = _cached_where_possible(fastmath=True)  # may add in any order
-_inlined: _Decorator = njit(inline="always")
+_inlined: Callable[[F], F] = njit(inline="always")
 f32 = np.float32
 # The eighth root of log(1 + e**-x) from 0 to 15, by rising power of x. It is a minimax fit of the eighth power.
-_ROOT = tuple(
-    map(
-        f32,
-        (
-            0.955218916,
-            -0.0861187357,
-            -0.00567667882,
-            0.00131697575,
-            0.000337944894,
-            -0.000158511758,
-            2.67420233e-05,
-            -2.35300444e-06,
-            1.06524461e-07,
-            -1.95139386e-09,
-        ),
-    )
-)
+_POWERS_0_TO_4 = 0.955218916, -0.0861187357, -0.00567667882, 0.00131697575, 0.000337944894
+_POWERS_5_TO_9 = -0.000158511758, 2.67420233e-05, -2.35300444e-06, 1.06524461e-07, -1.95139386e-09
+_ROOT = tuple(map(f32, _POWERS_0_TO_4 + _POWERS_5_TO_9))
 
 
-def _bitcast(source: Any, target: Any) -> Any:
-    def typer(_context: Any, value: Any) -> Any:
-        def build(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-            return builder.bitcast(arguments[0], context.get_value_type(target))
+@intrinsic  # type: ignore[untyped-decorator]
+def _from_bits(_context: Any, bits: Any) -> Any:
+    def build(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], context.get_value_type(types.float32))
 
-        return target(source), build
-
-    return intrinsic(typer)
-
-
-_from_bits = _bitcast(types.int32, types.float32)
+    return types.float32(types.int32), build
 
 
 @_inlined

@@ -7,19 +7,20 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import soundfile
-from helpers import REPO, keyed, script, tone
+from helpers import REPO, Recipe, keyed, script, tone
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wordfuse.corpus.audio import read_speech
 from wordfuse.corpus.datadir import read_data_dir
-from wordfuse.corpus.importer import Importer
 from wordfuse.corpus.layouts import find_utterances, listed_files
-from wordfuse.corpus.pauses import count_takes, takes, trimmed
-from wordfuse.corpus.speakers import with_speakers
-from wordfuse.corpus.tools import combine, fix, subset, validate
+from wordfuse.corpus.layouts.reading import Reading
+from wordfuse.corpus.layouts.speakers import name_speakers
 from wordfuse.corpus.utterance import Clip, Fault
 from wordfuse.errors import InputError
+from wordfuse.intake.importer import Importer
+from wordfuse.intake.tools import combine, fix, subset, validate
+from wordfuse.media.audio import read_speech
+from wordfuse.media.pauses import count_takes, takes, trimmed
 
 WORDS = "007", "NA", "no", "it's $a | b", "삼"
 
@@ -36,12 +37,13 @@ def test_word_folders_keep_their_names_and_skip_litter(tmp_path):
         for litter in ".DS_Store", "._anna_1.WAV":
             (tmp_path / "top" / word / litter).write_text("x")
     write(tmp_path / "top/no/anna_1.flac")
-    found = list(with_speakers(find_utterances(tmp_path), r"/(\w+)_\d", tmp_path))
+    found = name_speakers(find_utterances(tmp_path), Reading(r"/(\w+)_\d"), tmp_path)
     assert {u.id for u in found if u.word != "no"} == {f"anna-{word}-anna_1" for word in WORDS if word != "no"}
     assert len({u.id for u in found if u.id.startswith("anna-no-anna_1-")}) == 2
     assert {(u.speaker, u.word) for u in found} == {("anna", word) for word in WORDS}
-    assert {u.speaker for u in with_speakers([u for u in found if " " in u.word], "(s .a)", tmp_path)} == {"s_$a"}
-    assert "finds no speaker in top/007/anna_1.WAV" in next(with_speakers(found[:1], "omar", tmp_path)).cause
+    spaced = [u for u in found if " " in u.word]
+    assert {u.speaker for u in name_speakers(spaced, Reading("(s .a)"), tmp_path)} == {"s_$a"}
+    assert "finds no speaker in top/007/anna_1.WAV" in name_speakers(found[:1], Reading("omar"), tmp_path)[0].cause
 
 
 @pytest.mark.parametrize(
@@ -112,8 +114,25 @@ def test_fixing_keeps_a_backup_and_lists_what_it_dropped(kaldi):
     assert all((backup / name).read_bytes() == text for name, text in before.items())
     assert (len(mended), keyed(kaldi / "utt2lang"), keyed(kaldi / "feats.scp")) == (2, {"u1": "ko"}, {})
     assert keyed(kaldi / "wav.scp") == {"r1": "audio/long.wav", "r2": "cat audio/long.wav |"}
-    assert "2 utterances, no faults" in script("utils/validate_data_dir.py", kaldi)
+    validated = script("utils/validate_data_dir.py", kaldi)
+    assert "2 utterances, no faults" in validated
+    assert "not in order by speaker" in validated
     assert subprocess.run(["sort", "-c", kaldi / "spk2utt"], env={"LC_ALL": "C"}).returncode == 0
+
+
+def test_the_validator_and_stage_1_name_the_same_faults(kaldi, tmp_path):
+    soundfile.write(tmp_path / "audio/minute.wav", np.random.default_rng(0).normal(0, 0.1, 8000 * 60), 8000)
+    for name, lines in {
+        "wav.scp": "r3 audio/minute.wav\nr4 gone.wav\n",
+        "segments": "u3 r3 0 40\nu4 r9 0 1\nu5 r1 2 1\nu6 r4 0 1\n",
+        "text": "u3 a\nu4 a\nu5 a\nu6 a\n",
+        "utt2spk": "u3 anna\nu4 anna\nu5 anna\nu6 anna\n",
+    }.items():
+        (kaldi / name).write_bytes((kaldi / name).read_bytes() + lines.encode())
+    staged = Recipe(tmp_path / "work", kaldi, "template").run("--corpus", kaldi, "--stop-stage=1", fails=True)
+    validated = script("utils/validate_data_dir.py", kaldi, fails=True)
+    for fault in "lasts over 30 s", "wav.scp lacks r9", "segments:5  u5 has no recording, start", "does not exist":
+        assert (fault in staged, fault in validated) == (True, True), fault
 
 
 def test_subsets_combine_to_the_whole(kaldi, tmp_path):

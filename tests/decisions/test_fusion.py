@@ -86,7 +86,7 @@ def test_a_stream_without_scores_leaves_the_decision_to_the_other(rule):
     audio = table([[NONE] * 3, [-5, -1, -9], [NONE] * 3, [-1, NONE, -50]])
     lips = table([[-3, -2, -1], [NONE] * 3, [NONE] * 3, [-1, -9, NONE]])
     fused = fusion(Streams.of(audio, lips))
-    assert list(fused.hypotheses().values()) == ["c", "b", "", "a"]
+    assert list(fused.hypotheses().values()) == ["c", "b", None, "a"]
     assert fused.evidence["weight1"][:2].tolist() == [0, 1]
     assert not np.isnan(fused.scores).any()
 

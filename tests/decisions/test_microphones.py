@@ -80,7 +80,7 @@ def test_a_dead_microphone_and_the_microphones_order_change_nothing(seed, rule):
 @pytest.mark.parametrize("rule", RULES)
 def test_no_word_comes_from_dead_microphones(rule):
     fusion = Fusion.fit(rule, Streams.of(FIRST, SECOND), {"u": "a"}, TWO_BEST)
-    assert fusion(Streams.of(DEAD, DEAD)).hypotheses() == {"u": ""}
+    assert fusion(Streams.of(DEAD, DEAD)).hypotheses() == {"u": None}
 
 
 def test_tables_of_different_utterances_are_refused():

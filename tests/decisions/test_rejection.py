@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -7,8 +8,7 @@ from scipy.special import expit
 from wordfuse.decisions.rejection import HeldOut, Rejector, threshold_at
 from wordfuse.decisions.scores import ScoreTable
 from wordfuse.decisions.settings import RejectionSettings
-from wordfuse.decisions.verdicts import Verdicts
-from wordfuse.scoring.detection import Detection
+from wordfuse.scoring.detection import calibration_error, detection, judged, reliability
 
 
 @given(st.lists(st.integers(-5, 5), min_size=1, max_size=60), st.integers(0, 99))
@@ -50,9 +50,9 @@ def test_what_no_word_scores_is_rejected():
 
 def test_rates_and_calibration_of_a_worked_example():
     scores = np.array([0.95, 0.95, 0.95, 0.15, 0.15])
-    verdicts = Verdicts(tuple("vwxyz"), tuple("aabaa"), scores, scores > 0.5)
-    detection = Detection.of(verdicts, {"v": "a", "w": "<unk>", "x": "a", "y": "a", "z": "<unk>"})
-    assert detection.accepted() == (50, 100, 50)
-    assert (detection.at(49), detection.at(50)) == (0, 50)
+    verdicts = pd.DataFrame({"utt": [*"vwxyz"], "word": [*"aabaa"], "score": scores})
+    rows = judged(verdicts, {"v": "a", "w": "<unk>", "x": "a", "y": "a"})
+    assert rows["answer"].tolist() == ["right", "intruder", "wrong", "right", "intruder"]
+    assert detection(rows, [49, 50]) == [0, 50]
     # At 40% intruders all weigh alike: a third of the high bin is right, and half of the low one.
-    assert detection.calibration_error(40) == pytest.approx(0.6 * (0.95 - 1 / 3) + 0.4 * (0.5 - 0.15))
+    assert calibration_error(reliability(rows, 40)) == pytest.approx(0.6 * (0.95 - 1 / 3) + 0.4 * (0.5 - 0.15))

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from scipy.signal import fftconvolve
 
-from wordfuse.corpus.audio import resample
 from wordfuse.features import augment_audio
 from wordfuse.features.augment_audio import DB, AudioAugmenter
 from wordfuse.features.augment_lips import LipAugmenter
 from wordfuse.features.fbank import Fbank
 from wordfuse.features.settings import AugmentSettings, FbankSettings
+from wordfuse.media.audio import resample
 from wordfuse.simulate.mixing import mix
 from wordfuse.simulate.noise import load_noise
 from wordfuse.simulate.talker import RATE, Talker
@@ -66,7 +66,7 @@ def test_narrowband_features_are_like_those_of_a_recording_at_8_khz(speech, monk
     monkeypatch.setattr(augment_audio, "NARROW_HERTZ", (3800, 3800))
     real = FBANK(resample(resample(speech, RATE, 8000), 8000, RATE))
     ours, floor = varied(speech, narrowband=1).mean(axis=0), real.max() - 60 * DB
-    differences = [np.abs(own.clip(floor) - real.clip(floor)).mean() for own in (ours, FBANK(speech))]
+    differences = [np.abs(log_mel.clip(floor) - real.clip(floor)).mean() for log_mel in (ours, FBANK(speech))]
     assert differences[0] < differences[1] / 5
 
 

@@ -8,12 +8,12 @@ from scipy.interpolate import make_interp_spline
 from scipy.stats import kstest
 
 from wordfuse.corpus.utterance import Clip
-from wordfuse.corpus.video import Video, read_video
 from wordfuse.features import lips
 from wordfuse.features.face import track_mouth
 from wordfuse.features.mouth import steady_images
 from wordfuse.features.settings import LipSettings
 from wordfuse.features.smoothing import smooth
+from wordfuse.media.video import Video, read_video
 from wordfuse.simulate.talker import FPS, Talker
 
 MOUTH = LipSettings(framing="mouth")
@@ -142,5 +142,5 @@ def test_any_frame_rate_and_rotation_give_the_same_images(tmp_path, steps, turns
     videos = Video(frames, original), filmed(tmp_path / "phone.mp4", between, times, turns)
     images = [steady_images(video, settings).astype(float) for video in videos]
     assert 0 <= len(images[0]) - len(images[1]) <= 3
-    moving = [(own := each[: len(images[1])]) - own.mean(axis=0) for each in images]
+    moving = [(clip := each[: len(images[1])]) - clip.mean(axis=0) for each in images]
     assert np.corrcoef(moving[0].ravel(), moving[1].ravel())[0, 1] > 0.85

@@ -2,11 +2,11 @@ import kaldi_native_fbank as knf
 import numpy as np
 import pytest
 
-from wordfuse.corpus.audio import read_speech, resample
 from wordfuse.corpus.utterance import Clip
 from wordfuse.features.fbank import Fbank
 from wordfuse.features.mfcc import Mfcc
 from wordfuse.features.settings import FbankSettings, MfccSettings
+from wordfuse.media.audio import read_speech, resample
 from wordfuse.simulate.talker import RATE, Talker
 
 

@@ -34,7 +34,7 @@ def assert_holds(new, old):
         for key, value in old.items():
             assert_holds(new[key], value)
     else:
-        assert new == old
+        assert new == old or (new, old) == (None, "")  # for a setting that is not given
 
 
 def opened_whole(kind, folder, scratch):

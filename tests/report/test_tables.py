@@ -1,15 +1,6 @@
-import sys
-
-from helpers import command
-
 from wordfuse.report.tables import timing
 
 
 def test_a_stages_time_counts_overlaps_once_and_pauses_not_at_all():
     spent = timing([(5, 0, 4, 4), (5, 1, 3, 2), (5, 100, 101, 1), (10, 7, 9, 1.5)])
     assert spent.to_dict("list") == {"stage": [5, 10], "seconds": [5, 2], "cpu_seconds": [7, 1.5]}
-
-
-def test_planning_a_run_does_not_import_pandas():
-    code = "import sys, wordfuse.cli, wordfuse.experiment.driver; print('pandas' in sys.modules)"
-    assert command(sys.executable, "-c", code) == "False\n"

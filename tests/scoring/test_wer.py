@@ -7,7 +7,7 @@ from helpers import command, script
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wordfuse.scoring.wer import edits, wer_lines
+from wordfuse.scoring.wer import wer_lines
 
 sentences = st.lists(st.sampled_from("abc"), max_size=5)
 
@@ -20,7 +20,8 @@ def distance(a, b):
 
 @given(sentences, sentences)
 def test_edits_add_up_to_the_edit_distance(reference, hypothesis):
-    inserted, deleted, substituted = edits(reference, hypothesis)
+    lines = wer_lines({"u": " ".join(reference), "v": "a"}, {"u": " ".join(hypothesis), "v": "a"})
+    inserted, deleted, substituted = map(int, re.search(r"(\d+) ins, (\d+) del, (\d+) sub", lines).groups())
     assert inserted + deleted + substituted == distance(reference, hypothesis)
     assert inserted - deleted == len(hypothesis) - len(reference)
 

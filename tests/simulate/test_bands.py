@@ -6,10 +6,10 @@ import soundfile
 from helpers import REPO, command, keyed, script, tone
 from scipy.signal import periodogram
 
-from wordfuse.corpus.audio import resample
 from wordfuse.corpus.rates import usual_rate
 from wordfuse.corpus.utterance import Clip, Utterance
 from wordfuse.errors import InputError
+from wordfuse.media.audio import resample
 from wordfuse.simulate.mixing import Noise, mix
 from wordfuse.simulate.room import Room
 

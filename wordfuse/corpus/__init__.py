@@ -1,1 +1,1 @@
-"""Corpora on disk: data dirs, archives, audio, video, lexicons and splits."""
+"""Corpora on disk: utterances, data dirs, archives, lexicons and splits."""

@@ -6,8 +6,8 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from wordfuse.corpus.containers import opened_file, picture_of, sound_of
 from wordfuse.errors import InputError
+from wordfuse.media.containers import opened_file, picture_of, sound_of
 
 # A file with one of these suffixes claims to be a recording. How it is decoded never depends on them.
 AUDIO_SUFFIXES = (

@@ -55,17 +55,14 @@ def _pronunciations(path: Path, wanted: Collection[str]) -> dict[str, tuple[str,
     ]
     has_column = all(len(entry.fields) > 1 and _is_number(entry.fields[0]) for entry in entries)
     # A first field of 1 is a probability if others have one, unless it is also seen as a phone.
-    has_ones = any(_DECIMAL.fullmatch(field) for entry in entries for field in entry.fields[:1]) and not any(
-        "1" in entry.fields[_count_numbers(entry.fields, has_column) + 1 :] for entry in entries
-    )
+    one_is_a_phone = any("1" in entry.fields[_count_numbers(entry.fields, has_column) + 1 :] for entry in entries)
+    has_ones = not one_is_a_phone and any(_DECIMAL.fullmatch(entry.fields[0]) for entry in entries if entry.fields)
     inventory = {field for entry in entries for field in entry.fields}
     ranked = []
     for entry in entries:
         count = _count_numbers(entry.fields, has_column or (has_ones and entry.fields[:1] == ["1"]))
         if not (phones := entry.fields[count:]):
-            raise InputError(
-                f"{path}:{entry.line}: {entry.word} has no phones. Put them after the word, with spaces between."
-            )
+            raise InputError(f"{path}:{entry.line}: {entry.word} has no phones. Put them after it, with spaces.")
         # SAMPA writes # between the words of a phrase.
         if re.search("[-_]", entry.word) and inventory >= set(more := [part for part in entry.comment if part != "#"]):
             phones += more

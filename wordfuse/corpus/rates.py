@@ -1,25 +1,26 @@
 """The rate of a corpus, and `utt2rate`: the rates of those recordings that were raised to it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from statistics import median_high
 
 from wordfuse.arrays import Array
-from wordfuse.corpus.audio import CUT_INTO_WORDS, as_speech, read_audio
-from wordfuse.corpus.settings import HIGHEST_AUTO_RATE, LOWEST_RATE, MAX_UTTERANCE_SECONDS
-from wordfuse.corpus.utterance import Clip, Fault, Utterance
+from wordfuse.corpus.settings import HIGHEST_AUTO_RATE, LOWEST_RATE
+from wordfuse.corpus.utterance import Clip, Found, utterances_in
 from wordfuse.errors import InputError, fault_list
+from wordfuse.media.audio import CUT_INTO_WORDS, as_speech, read_audio
+from wordfuse.media.clip import MAX_UTTERANCE_SECONDS
 from wordfuse.textfiles import read_keyed, write_keyed
 
 SAMPLED_FILES = 25
 GLIMPSE_SECONDS = 0.05
 
 
-def usual_rate(found: Iterable[Utterance | Fault]) -> int:
+def usual_rate(found: Found) -> int:
     """Of most recordings, within the limits of `corpus.rate=auto`."""
-    utterances = sorted((item for item in found if isinstance(item, Utterance)), key=lambda utterance: utterance.id)
+    utterances = sorted(utterances_in(found), key=lambda utterance: utterance.id)
     clips = [clip for utterance in utterances for clip in (utterance.audio, *utterance.microphones) if clip]
     rates, count = [], min(len(clips), SAMPLED_FILES)
     for clip in (clips[turn * len(clips) // count] for turn in range(count)):

@@ -1,19 +1,18 @@
+from pathlib import Path
 from typing import Annotated, Final, Literal
 
 from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
-from wordfuse.settings import Name, Pattern, Settings, Several
+from wordfuse.settings import Maybe, Name, Pattern, Settings, Several
 
 # Inputs past these limits are refused.
-MAX_UTTERANCE_SECONDS = 30.0
 LOWEST_RATE, HIGHEST_RATE = 8000, 96000
 MAX_WORDS = 5000
 MAX_MICROPHONES = 64
-MAX_VIDEO_SIDE = 8192
 
 HIGHEST_AUTO_RATE = 16000
 
-BEAM: Final = "beam"  # what all microphones hear together
+BEAMFORMED: Final = "beam"  # what all microphones hear together
 Microphone = Annotated[int, Field(ge=0)] | Literal["beam"]  # from 1; 0 where there is only one
 
 
@@ -30,9 +29,9 @@ Rate = Annotated[Annotated[int, Field(ge=LOWEST_RATE, le=HIGHEST_RATE)] | Litera
 
 class CorpusSettings(Settings):
     importer: Name
-    url: str = ""
+    url: Maybe[str] = None
     rate: Rate = "auto"
-    lexicon: str = ""
+    lexicon: Maybe[Path] = None
     vocabulary: Several[str] = ()
     leave_out: Several[str] = ()
     long_pauses: bool = False
@@ -46,5 +45,5 @@ class CorpusSettings(Settings):
 
 class FoldSettings(Settings):
     count: int = Field(default=4, ge=2, le=1000)
-    file: str = ""
-    test: Pattern = ""
+    file: Maybe[Path] = None
+    test: Maybe[Pattern] = None

@@ -3,10 +3,12 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Literal
 
 from wordfuse.corpus.datadir import as_people
+from wordfuse.corpus.names import name_key
 from wordfuse.corpus.settings import FoldSettings
 from wordfuse.corpus.utterance import UNKNOWN, Utterance
 from wordfuse.errors import InputError, fault_list, some
@@ -18,10 +20,19 @@ MADE_UP_EVERY = 4  # test utterances
 
 @dataclass(frozen=True)
 class Split:
-    name: str  # fold<k>, all, or either with .dev<j> or .oov<j>
-    train: tuple[Utterance, ...]
-    test: tuple[Utterance, ...]
+    """Its name tells it from the others of a corpus."""
+
+    fold: int | None  # None for `all`
+    train: tuple[Utterance, ...] = field(compare=False)
+    test: tuple[Utterance, ...] = field(compare=False)
+    held_out: Literal["dev", "oov"] | None = None  # if it divides that fold's training side
+    turn: int = 0
     left_out: tuple[str, ...] = ()  # words that are tested, and that its models must not know
+
+    @property
+    def name(self) -> str:
+        main = "all" if self.fold is None else f"fold{self.fold}"
+        return f"{main}.{self.held_out}{self.turn}" if self.held_out else main
 
     @property
     def shares_speakers(self) -> bool:
@@ -51,16 +62,16 @@ def assign_folds(
 
     The `copies` are left out, and speakers whom `people` gives one name stay together.
     """
-    if settings.file:
-        folds = _read_folds(Path(settings.file), utterances)
-    elif settings.test:
-        folds = {utterance.id: int(bool(re.search(settings.test, utterance.id))) for utterance in utterances}
-    elif any(utterance.fold for utterance in utterances):
-        folds = {utterance.id: utterance.fold for utterance in utterances}
-    else:
-        folds = {}
     kept, people = [utterance for utterance in utterances if utterance.id not in copies], people or {}
-    folds = folds | _reunited(utterances, folds, people) if folds else deal(as_people(kept, people), settings.count)
+    folds = {utterance.id: utterance.fold for utterance in utterances}
+    if settings.file:
+        folds = _read_folds(settings.file, utterances)
+    elif test := settings.test:
+        folds = {u.id: int(any(re.search(test, id_) for id_ in (u.id, u.former_id or u.id))) for u in utterances}
+    if settings.file or settings.test or any(folds.values()):
+        folds |= _reunited(utterances, folds, people)
+    else:
+        folds = deal(as_people(kept, people), settings.count)
     folds = {utterance.id: folds[utterance.id] for utterance in kept}
     if len(set(folds.values())) < 2:
         since = f", since {some(sorted(copies), 3)} are copies of other recordings" if copies else ""
@@ -95,23 +106,20 @@ def main_splits(utterances: Sequence[Utterance]) -> list[Split]:
     """`fold<k>` for every fold, and then `all`, which tests nothing."""
     commands = tuple(utterance for utterance in utterances if utterance.word != UNKNOWN)
     splits = [
-        Split(f"fold{k}", tuple(u for u in commands if u.fold != k), tuple(u for u in utterances if u.fold == k))
+        Split(k, tuple(u for u in commands if u.fold != k), tuple(u for u in utterances if u.fold == k))
         for k in sorted({utterance.fold for utterance in utterances} - {0})
     ]
-    return [*splits, Split("all", commands, ())]
+    return [*splits, Split(None, commands, ())]
 
 
 def dev_splits(split: Split, turns: int) -> list[Split]:
     """Splits of the training side alone, each holding out another quarter of its speakers."""
     share = deal(split.train, DEV_SHARES)
-    return [
-        Split(
-            f"{split.name}.dev{turn}",
-            tuple(u for u in split.train if share[u.id] != turn),
-            tuple(u for u in split.train if share[u.id] == turn),
-        )
-        for turn in sorted(set(share.values()))[:turns]
-    ]
+    splits = []
+    for turn in sorted(set(share.values()))[:turns]:
+        train = tuple(u for u in split.train if share[u.id] != turn)
+        splits.append(Split(split.fold, train, tuple(u for u in split.train if share[u.id] == turn), "dev", turn))
+    return splits
 
 
 def oov_splits(split: Split, turns: int, first: int = 0) -> list[Split]:
@@ -124,7 +132,7 @@ def oov_splits(split: Split, turns: int, first: int = 0) -> list[Split]:
     for turn, dev in enumerate(dev_splits(split, turns)):
         left_out = tuple(words[(first + turn) % shares :: shares]) if len(words) > 2 else ()
         train = tuple(utterance for utterance in dev.train if utterance.word not in left_out)
-        splits.append(Split(dev.name.replace(".dev", ".oov"), train, dev.test, left_out))
+        splits.append(replace(dev, train=train, held_out="oov", left_out=left_out))
     return splits
 
 
@@ -146,10 +154,16 @@ def is_made_up(id_: str) -> bool:
 
 def _read_folds(path: Path, utterances: Sequence[Utterance]) -> dict[str, int]:
     table = read_keyed(path)
-    folds = {utterance.id: table.get(utterance.id, table.get(utterance.speaker, "")) for utterance in utterances}
+    by_key = {name_key(key): fold for key, fold in table.items()}  # `Theo` finds the speaker who became `theo`
+
+    def fold_of(utterance: Utterance) -> str | None:
+        exact = (table.get(key) for key in (utterance.id, utterance.former_id, utterance.speaker) if key)
+        return next(filter(None, exact), by_key.get(name_key(utterance.speaker)))
+
+    folds = {utterance.id: fold_of(utterance) for utterance in utterances}
     faults = [f"{key}: {fold} is not a fold's number" for key, fold in table.items() if not fold.isdecimal()]
     faults += [f"{id_} has no fold, nor has its speaker" for id_, fold in folds.items() if not fold]
     if faults:
         remedy = "Each line is a speaker or an utterance, and the fold that tests it (0: never tested)."
         raise fault_list(f"{path} cannot be used", faults, remedy)
-    return {id_: int(fold) for id_, fold in folds.items()}
+    return {id_: int(fold) for id_, fold in folds.items() if fold}

@@ -1,20 +1,12 @@
 """What an importer finds in a corpus, and what a data dir lists."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+
+from wordfuse.media.clip import Clip as Clip  # importers take it from here
 
 UNKNOWN = "<unk>"  # the word of an intruder: it is tested, and never trained on
 NOBODY = "unknown"  # the speaker of every recording in a corpus that names none
-
-
-@dataclass(frozen=True, slots=True)
-class Clip:
-    """A recording, or the part of it from `start` to `end` in seconds."""
-
-    path: str
-    start: float = 0.0
-    end: float | None = None
-    piped: bool = False  # `path` is a shell command that prints the audio, as `wav.scp` allows
-    channel: tuple[int, int] | None = None  # only this one, counted from 0, of a file that must have that many
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +22,11 @@ class Utterance:
     microphones: tuple[Clip | None, ...] = ()  # from an importer, in place of `audio`; None where one is absent
     former_id: str | None = None  # the id that the corpus gives it, if Kaldi's order needed another
 
+    @property
+    def clip(self) -> Clip | None:
+        """Its audio, else its first microphone's, else its video."""
+        return self.audio or next(filter(None, self.microphones), self.video)
+
 
 @dataclass(frozen=True)
 class Fault:
@@ -37,3 +34,14 @@ class Fault:
 
     id: str
     cause: str
+
+
+Found = Sequence[Utterance | Fault]
+
+
+def utterances_in(found: Found) -> list[Utterance]:
+    return [item for item in found if isinstance(item, Utterance)]
+
+
+def faults_in(found: Found) -> list[Fault]:
+    return [item for item in found if isinstance(item, Fault)]

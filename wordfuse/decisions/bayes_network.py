@@ -11,7 +11,6 @@ import numpy as np
 from wordfuse.arrays import Array
 from wordfuse.decisions import likelihood_integration
 from wordfuse.decisions.fusion import Parameters
-from wordfuse.decisions.n_best import n_best
 from wordfuse.decisions.scores import ScoreTable
 from wordfuse.decisions.settings import FusionSettings
 from wordfuse.decisions.streams import Streams
@@ -22,9 +21,9 @@ def fit(held_out: Streams, text: Mapping[str, str], settings: FusionSettings) ->
     """Counts: `ranks` (streams, words, N + 1), the last for "not on the list"; `decisions` (right word, LI's)."""
     truth, words = held_out.columns(text), len(held_out.words)
     rows = np.flatnonzero(truth >= 0)
-    own_ranks = n_best(held_out, settings.n_best).ranks[:, rows, truth[rows]]
-    ranks, decisions = np.zeros((len(own_ranks), words, settings.n_best + 1)), np.zeros((words, words))
-    np.add.at(ranks, (np.arange(len(own_ranks))[:, None], truth[rows], own_ranks), held_out.present[:, rows])
+    true_ranks = held_out.n_best(settings.n_best)[1][:, rows, truth[rows]]
+    ranks, decisions = np.zeros((len(true_ranks), words, settings.n_best + 1)), np.zeros((words, words))
+    np.add.at(ranks, (np.arange(len(true_ranks))[:, None], truth[rows], true_ranks), held_out.present[:, rows])
     np.add.at(decisions, (truth[rows], _li_decisions(held_out, settings)[rows]), 1)
     return {"words": np.array(held_out.words), "ranks": ranks, "decisions": decisions}
 
@@ -33,7 +32,7 @@ def fuse(parameters: Parameters, streams: Streams, settings: FusionSettings) -> 
     if len(parameters["ranks"]) != len(streams.scores):
         raise InputError(f"this fusion was counted on {len(parameters['ranks'])} streams, not {len(streams.scores)}.")
     of_word, of_decision, of_rank = _log_tables(parameters, streams.words, settings.dirichlet)
-    ranks = n_best(streams, settings.n_best).ranks
+    _, ranks = streams.n_best(settings.n_best)
     heard = of_rank[np.arange(len(ranks))[:, None, None], np.arange(len(streams.words)), ranks]
     scores = (
         of_word + of_decision.T[_li_decisions(streams, settings)] + (heard * streams.present[..., None]).sum(axis=0)

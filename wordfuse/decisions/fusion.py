@@ -8,7 +8,7 @@ from typing import Protocol, cast
 
 import numpy as np
 
-from wordfuse.arrays import Array, load_arrays, plain_arrays, save_arrays
+from wordfuse.arrays import Array, loading, plain_arrays, save_arrays
 from wordfuse.decisions.scores import ScoreTable
 from wordfuse.decisions.settings import RULES, FusionSettings
 from wordfuse.decisions.streams import Streams
@@ -58,13 +58,10 @@ class Fusion:
         save_arrays(folder / "fusion", FORMAT_VERSION, description, self.parameters)
 
     @classmethod
-    def load(cls, folder: Path, rule: str | Path = "") -> "Fusion":
+    def load(cls, folder: Path, rule: str | Path | None = None) -> "Fusion":
         """A user's rule is only run if it is given here."""
-        description, parameters = load_arrays(folder / "fusion", FORMAT_VERSION)
-        try:
+        with loading(folder / "fusion", FORMAT_VERSION, "Run stage 8 again.") as (description, parameters):
             return cls(rule or str(description["rule"]), parameters, FusionSettings(**description["settings"]))
-        except (KeyError, TypeError, ValueError) as error:
-            raise InputError(f"the fusion in {folder} is damaged. Run stage 8 again.") from error
 
 
 def rule_named(name: str | Path) -> Rule:

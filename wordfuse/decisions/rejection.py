@@ -1,20 +1,22 @@
 """Accepting or rejecting an answer: a method's score, and a threshold chosen on held-out speakers and words."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
-from wordfuse.arrays import Array, load_arrays, save_arrays
+from wordfuse.arrays import Array, loading, save_arrays
+from wordfuse.corpus.splits import is_made_up
 from wordfuse.decisions import confidence
 from wordfuse.decisions.fusion import Parameters
-from wordfuse.decisions.scores import ScoreTable
+from wordfuse.decisions.scores import ScoreTable, load_held_out, stack
 from wordfuse.decisions.settings import RejectionSettings
 from wordfuse.errors import InputError
 
 FORMAT_VERSION = 1
+VERDICTS, VERDICT_COLUMNS = "verdicts.tsv", ["utt", "word", "score", "accepted"]
 
 # What a held-out row is: a word that the model knows; one left out of its training; one made by splicing or
 # reversing; no speech at all.
@@ -22,6 +24,7 @@ Kind = Literal["command", "left out", "made up", "noise"]
 INTRUDER_SHARES: Mapping[Kind, float] = {"left out": 0.9, "made up": 0.05, "noise": 0.05}
 EVEN_ODDS = 0.5  # the least confidence that is accepted, where held-out words are too few to tell
 NOISE_FALSE_ALARMS = 0.1  # as a share of the rate that is allowed for words
+TOO_FEW = "too few recordings can be held out to show the false-alarm rate, so the threshold is a cautious guess"
 
 
 @dataclass(frozen=True)
@@ -33,10 +36,21 @@ class HeldOut:
     kinds: Array
     noisy: Array
 
+    @classmethod
+    def load(cls, tables: Sequence[tuple[Path, bool, Sequence[str]]], text: Mapping[str, str]) -> "HeldOut":
+        """`tables` has each one's folder, whether it is in noise, and the words that were left out of its model."""
+        (loaded,) = load_held_out([[folder for folder, *_ in tables]])
+        rows = [
+            (id_ in text and word == text[id_], _kind(id_, text, left_out), noisy)
+            for table, (_, noisy, left_out) in zip(loaded, tables, strict=True)
+            for id_, word in table.hypotheses().items()
+        ]
+        return cls(stack(loaded), *(np.array([row[column] for row in rows]) for column in range(3)))
+
     def groups(self, kind: Kind) -> list[Array]:
         """The rows of a kind that any word could score: those in quiet, and those in noise, if there are any."""
         rows = self.table.scored & (self.kinds == kind)
-        return [own for own in (rows & ~self.noisy, rows & self.noisy) if own.any()]
+        return [group for group in (rows & ~self.noisy, rows & self.noisy) if group.any()]
 
     def shows(self, rate: float) -> bool:
         """Whether there are enough left-out words to choose a threshold for that false-alarm rate on."""
@@ -67,7 +81,7 @@ class Rejector:
     def fit(cls, method: str, held_out: HeldOut, settings: RejectionSettings) -> "Rejector":
         """The lowest threshold that keeps to the false-alarm rate both in quiet and in noise."""
         enough = held_out.shows(rate := settings.false_alarm / 100)
-        if not (words := held_out.groups("left out") + held_out.groups("made up") * (not enough)):
+        if not (words := held_out.groups("left out") + ([] if enough else held_out.groups("made up"))):
             raise InputError("no held-out utterance could be scored, so there is nothing to choose a threshold on.")
         parameters: Parameters = {}
         if method == "confidence":
@@ -77,7 +91,7 @@ class Rejector:
         # A new intruder beats the k-th highest of n with probability k / (n + 1).
         cuts = [threshold_at(scores[rows], max(rate - (1 - rate) / rows.sum(), 0)) for rows in words]
         if method == "confidence":  # the paper's tests cannot tell noise from words, and would then accept nothing
-            cuts += [EVEN_ODDS] * (not enough)
+            cuts += [] if enough else [EVEN_ODDS]
             cuts += [threshold_at(scores[rows], NOISE_FALSE_ALARMS * rate) for rows in held_out.groups("noise")]
         right = np.quantile(scores[held_out.right], np.linspace(0, 1, 101)) if held_out.right.any() else np.zeros(1)
         return replace(unset, threshold=max(cuts), right_scores=right)
@@ -92,22 +106,32 @@ class Rejector:
             return np.where(table.scored, confidence.confidence(self.parameters, table), 0)
         return np.where(table.scored, table.evidence[self.method], -np.inf)
 
+    def summary(self, held_out: HeldOut) -> Iterator[str]:
+        accepted = self.scores(held_out.table) > self.threshold
+        yield f"threshold {self.threshold:.4f}. Of the held-out rows it accepts:"
+        for kind in sorted(set(held_out.kinds)):
+            for rows in held_out.groups(kind):
+                group = f"{kind} in noise" if held_out.noisy[rows][0] else kind
+                yield f"  {group}: {accepted[rows].sum()} of {rows.sum()}"
+
     def save(self, folder: Path) -> None:
         description = {"method": self.method, "threshold": self.threshold}
-        save_arrays(
-            folder / "rejection", FORMAT_VERSION, description, {**self.parameters, "right_scores": self.right_scores}
-        )
+        arrays = {**self.parameters, "right_scores": self.right_scores}
+        save_arrays(folder / "rejection", FORMAT_VERSION, description, arrays)
 
     @classmethod
     def load(cls, folder: Path) -> "Rejector":
-        description, parameters = load_arrays(folder / "rejection", FORMAT_VERSION)
-        try:
+        with loading(folder / "rejection", FORMAT_VERSION, "Run stage 9 again.") as (description, parameters):
             right_scores = parameters.pop("right_scores")
             return cls(description["method"], parameters, float(description["threshold"]), right_scores)
-        except (KeyError, TypeError, ValueError) as error:
-            raise InputError(f"{folder}/rejection.json is damaged. Run stage 9 again.") from error
 
 
 def threshold_at(intruders: Array, rate: float) -> float:
     """The lowest threshold above which lies at most that share of the intruders' scores."""
     return float(np.sort(intruders)[::-1][min(int(rate * len(intruders) + 1e-9), len(intruders) - 1)])
+
+
+def _kind(id_: str, text: Mapping[str, str], left_out: Sequence[str]) -> Kind:
+    if id_ in text:
+        return "left out" if text[id_] in left_out else "command"
+    return "made up" if is_made_up(id_) else "noise"

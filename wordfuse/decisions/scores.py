@@ -40,10 +40,10 @@ class ScoreTable:
         evidence = {name: values[rows] for name, values in self.evidence.items()}
         return ScoreTable(tuple(ids), self.words, self.scores[rows], evidence)
 
-    def hypotheses(self) -> dict[str, str]:
-        """The best word of each utterance; empty where no word has a score."""
+    def hypotheses(self) -> dict[str, str | None]:
+        """The best word of each utterance; None where no word has a score."""
         best = zip(self.ids, self.scores.argmax(axis=1), self.scored, strict=True)
-        return {id_: self.words[index] if scored else "" for id_, index, scored in best}
+        return {id_: self.words[index] if scored else None for id_, index, scored in best}
 
     def n_best(self, count: int = N_BEST) -> Iterator[tuple[str, int, str, float]]:
         """Utterance, rank from 1, word and score."""
@@ -79,7 +79,7 @@ class ScoreTable:
         write_text(
             folder / "nbest.tsv", "utt\trank\tword\tscore\n" + "".join(map("%s\t%d\t%s\t%.3f\n".__mod__, listed))
         )
-        write_keyed(folder / "hyp.txt", table.hypotheses())
+        write_keyed(folder / "hyp.txt", {id_: word or "" for id_, word in table.hypotheses().items()})
 
     @classmethod
     def load(cls, folder: Path) -> "ScoreTable":

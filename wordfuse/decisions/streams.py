@@ -51,8 +51,15 @@ class Streams:
     def columns(self, text: Mapping[str, str]) -> Array:
         """The column of each utterance's right word; -1 if it has none, or no stream scored it."""
         column = {word: index for index, word in enumerate(self.words)}
-        truth = np.array([column.get(text.get(id_, ""), -1) for id_ in self.ids], int)
+        truth = np.array([column.get(text[id_], -1) if id_ in text else -1 for id_ in self.ids], int)
         return np.where(self.scored[:, np.arange(len(truth)), truth].any(axis=0), truth, -1)
+
+    def n_best(self, count: int) -> tuple[Array, Array]:
+        """Each stream's list: log likelihoods per frame, and ranks from 0. Off the list, they are -inf and `count`."""
+        scores = np.where(self.scored, self.scores / self.frames[..., None], -np.inf)
+        ranks = np.argsort(np.argsort(-scores, axis=2, kind="stable"), axis=2)
+        listed = self.scored & (ranks < count)
+        return np.where(listed, scores, -np.inf), np.where(listed, ranks, count)
 
     def summed(self, weights: Array) -> Array:
         """(utterances, words), from each stream's weight for each utterance."""
@@ -75,7 +82,7 @@ class Streams:
         scores = np.where(self.present.max(axis=0)[:, None], scores, -np.inf)
         shares = self.present if weights is None else weights
         shares = shares / np.maximum(shares.sum(axis=0), np.finfo(float).tiny)
-        evidence = {} if weights is None else {f"weight{k}": own for k, own in enumerate(shares, 1)}
+        evidence = {} if weights is None else {f"weight{k}": share for k, share in enumerate(shares, 1)}
         evidence["agreement"] = (shares * (self.scores.argmax(axis=2) == scores.argmax(axis=1))).sum(axis=0)
-        evidence |= {name: (shares * own).sum(axis=0) for name, own in self.evidence.items() if name != "frames"}
+        evidence |= {name: (shares * column).sum(axis=0) for name, column in self.evidence.items() if name != "frames"}
         return ScoreTable(self.ids, self.words, scores, evidence)

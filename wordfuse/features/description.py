@@ -2,12 +2,12 @@
 
 import importlib
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, ValidationError
+from pydantic import Field, StringConstraints, ValidationError
 
 from wordfuse.errors import InputError
-from wordfuse.features.settings import FbankSettings, Kind, LipSettings, MfccSettings, WhisperSettings
+from wordfuse.features.settings import KINDS, FbankSettings, LipSettings, MfccSettings, WhisperSettings
 from wordfuse.settings import Device, Settings
 from wordfuse.textfiles import read_text, write_json
 
@@ -18,7 +18,7 @@ class Description(Settings):
     """Of the settings, only those of its kind are set."""
 
     version: Literal[1] = 1
-    kind: Kind | Literal["supplied"]
+    kind: Annotated[str, StringConstraints(pattern=f"^({'|'.join(KINDS)}|supplied)$")]
     rate: int | None = None
     mfcc: MfccSettings | None = None
     fbank: FbankSettings | None = None

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import Literal
 
 import cv2
 import cv2.data
@@ -11,9 +12,9 @@ import numpy as np
 
 from wordfuse.arrays import Array
 from wordfuse.corpus.utterance import Clip
-from wordfuse.corpus.video import Video, read_video
 from wordfuse.errors import InputError
 from wordfuse.features.smoothing import smooth
+from wordfuse.media.video import Video, read_video
 
 DETECTION_INTERVAL = 0.1  # seconds between the frames that are searched
 SEARCH_SIDES = (144, 288)  # the picture's shorter side while searching: the second finds smaller faces
@@ -34,14 +35,14 @@ def track_mouth(video: Video, smoothing: float) -> Array | None:
     return None
 
 
-def shows_faces(clips: Sequence[Clip]) -> bool:
-    """Whether the middle frame does, in more than a third of a sample of them."""
+def find_framing(clips: Sequence[Clip]) -> Literal["face", "mouth"]:
+    """`face` if the middle frame shows one, in more than a third of a sample of them."""
     sample, faces = clips[:: len(clips) // SAMPLED_VIDEOS + 1], 0
     for clip in sample:
         with suppress(InputError):
             frames = read_video(clip).frames
             faces += any(_largest_face(frames[len(frames) // 2], side) is not None for side in SEARCH_SIDES)
-    return 3 * faces > len(sample)
+    return "face" if 3 * faces > len(sample) else "mouth"
 
 
 def _largest_face(frame: Array, side: int) -> Array | None:

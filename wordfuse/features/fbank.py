@@ -29,7 +29,7 @@ class Fbank:
         distance = np.abs(mel(np.fft.rfftfreq(self._fft_size, 1 / rate))[:, None] - edges[1:-1])
         self.filters = np.maximum(1 - distance / spacing, 0).astype(np.float32)  # (spectrum, bins) triangles
         self._weights = np.repeat(self.filters.T, 2, axis=1)  # for the real and the imaginary part
-        self._spans = np.array([(own.argmax(), own.argmax() + own.sum()) for own in self._weights > 0], np.uint64)
+        self._spans = np.array([(bins.argmax(), bins.argmax() + bins.sum()) for bins in self._weights > 0], np.uint64)
 
     def __call__(self, samples: Array) -> Array:
         """(frames, bins) from float32 samples; no rows if they do not fill one frame."""
@@ -49,12 +49,12 @@ def _windowed(samples: Array, window: Array, shift: int, size: int) -> tuple[Arr
     frames, energies = np.zeros((count, size), np.float32), np.empty(count, np.float32)
     centred = np.empty(length, np.float32)
     for t in range(count):
-        own, total, energy = samples[t * shift :], np.float32(0), np.float32(0)
+        raw, total, energy = samples[t * shift :], np.float32(0), np.float32(0)
         for i in range(length):
-            total += np.float32(own[i])
+            total += np.float32(raw[i])
         mean = total / np.float32(length)
         for i in range(length):
-            centred[i] = (own[i] - mean) * SAMPLE_SCALE
+            centred[i] = (raw[i] - mean) * SAMPLE_SCALE
             energy += centred[i] * centred[i]
         # The window is zero at its first sample, so that one needs no pre-emphasis.
         frame, later, taper, energies[t] = frames[t, 1:], centred[1:], window[1:], max(energy, FLOOR)

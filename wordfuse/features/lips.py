@@ -8,12 +8,12 @@ import numpy as np
 from scipy.special import ndtri
 
 from wordfuse.arrays import Array
-from wordfuse.corpus.video import Video
 from wordfuse.errors import NoMouthError
 from wordfuse.features.description import Description
 from wordfuse.features.face import track_mouth
 from wordfuse.features.settings import IMAGE_SHAPE, LipSettings
 from wordfuse.features.smoothing import smooth
+from wordfuse.media.video import Video
 
 REGION_WIDTH, REGION_HEIGHT = 80, 60
 STRIP = 8  # columns on each side that measure the light

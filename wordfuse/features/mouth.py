@@ -10,10 +10,10 @@ from functools import partial
 import numpy as np
 
 from wordfuse.arrays import Array
-from wordfuse.corpus.video import Video
 from wordfuse.features.description import Description
 from wordfuse.features.lips import GREY_MEAN, MOUTH_ROW, REGION_WIDTH, at_frame_rate, crop, lip_steps
 from wordfuse.features.settings import STEADY_SHAPE, LipSettings
+from wordfuse.media.video import Video
 
 SPAN = 0.95  # of the mouth region's width
 BLACK_LEVEL = 10  # added before the logarithm, so that noise in the dark is not magnified

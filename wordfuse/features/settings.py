@@ -2,23 +2,20 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from wordfuse.settings import Settings
+from wordfuse.settings import Maybe, Settings
 
 IMAGE_SHAPE = 44, 50  # rows and columns of a normalised mouth image
 STEADY_SHAPE = 24, 32  # ... and of a steady one, for networks
 
-# Each kind of feature is the module of that name in this package.
-Kind = Literal["mfcc", "fbank", "whisper", "lips", "mouth"]
-VISUAL = ("lips", "mouth")
-CONDITION = "{condition}"  # in the path of a user's `feats.scp`, stands for each condition's name
-
-
-def is_own(features: str) -> bool:
-    return features.endswith(".scp")
-
-
-def hears_noise(features: str) -> bool:
-    return CONDITION in features if is_own(features) else features not in VISUAL
+# Each kind of feature is the module of that name in this package, and takes that section of the settings.
+KINDS = {
+    "mfcc": "mfcc",
+    "fbank": "fbank",
+    "whisper": "whisper",
+    "lips": "lips",
+    "mouth": "lips",
+}
+VISUAL = tuple(kind for kind, section in KINDS.items() if section == "lips")
 
 
 class FbankSettings(Settings):
@@ -51,7 +48,7 @@ class LipSettings(Settings):
 
 
 class TransformSettings(Settings):
-    file: str = ""
+    file: Maybe[str] = None
     subtract_mean: float = Field(default=1.0, ge=0, le=1)
     normalise_energy: bool = False
     pca: int = Field(default=0, ge=0, le=1000)

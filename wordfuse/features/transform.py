@@ -2,19 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
 from wordfuse.arrays import Array
 from wordfuse.errors import InputError
-from wordfuse.features.own_transform import OwnTransform
 from wordfuse.features.quantise import fit_codebooks, quantise
 from wordfuse.features.settings import TransformSettings
+from wordfuse.features.user_transform import UserTransform
 from wordfuse.vecmath import summing
 
 ENERGY_RANGE = np.float32(50 * np.log(10) / 10)  # 50 dB: how far under its peak the log energy may fall
 UNTAPERED = 3  # values after the first
 PCA_FRAMES = 20_000  # about this many training frames are enough to fit it on
+USER_PREFIX = "own_"  # of the stored arrays of a user's transform
 
 
 @dataclass(frozen=True)
@@ -31,26 +33,39 @@ class Transform:
     offset: Array  # (dim,) the training frames' mean
     scale: Array  # (dim,) and their standard deviation; for codebooks, more than that of the later values
     codebooks: Array | None = None  # (1 + deltas, codewords, values): for the values, and for each order of slope
-    own: OwnTransform | None = None  # comes before all the rest
+    user: UserTransform | None = None  # comes before all the rest
 
     def __call__(self, stored: Array) -> Array:
         """(frames, dim) float32, with zero mean and unit variance on the training data; or their codewords."""
-        frames = self.standardise(_expand(self.own(stored) if self.own else stored, self.settings, self.pca))
+        frames = self.standardise(_expand(self.user(stored) if self.user else stored, self.settings, self.pca))
         return frames if self.codebooks is None else quantise(frames, self.codebooks)
 
     def standardise(self, frames: Array) -> Array:
         return (frames - self.offset) / self.scale
 
+    def arrays(self) -> dict[str, Array]:
+        arrays = {"offset": self.offset, "scale": self.scale}
+        arrays |= {f"pca_{name}": values for name, values in vars(self.pca).items()} if self.pca else {}
+        arrays |= {} if self.codebooks is None else {"codebooks": self.codebooks}
+        return arrays | ({USER_PREFIX + name: a for name, a in self.user.parameters.items()} if self.user else {})
+
+    @classmethod
+    def of(cls, settings: TransformSettings, arrays: Mapping[str, Array], user_file: Path | None) -> "Transform":
+        pca = Pca(arrays["pca_mean"], arrays["pca_modes"], arrays["pca_deviations"]) if settings.pca else None
+        parameters = {name.removeprefix(USER_PREFIX): a for name, a in arrays.items() if name.startswith(USER_PREFIX)}
+        user = UserTransform(user_file, parameters) if settings.file else None
+        return cls(settings, pca, arrays["offset"], arrays["scale"], arrays.get("codebooks"), user)
+
 
 def fit_transform(
-    stored: Mapping[str, Array], settings: TransformSettings, own: OwnTransform | None = None
+    stored: Mapping[str, Array], settings: TransformSettings, user: UserTransform | None = None
 ) -> tuple[Transform, dict[str, Array]]:
     """The transform for these training utterances, and what it makes of them."""
-    if own:
-        stored = {id_: own(frames) for id_, frames in stored.items()}
+    if user:
+        stored = {id_: user(frames) for id_, frames in stored.items()}
         if len({frames.shape[1] for frames in stored.values()}) > 1:
             raise InputError(
-                f"{own.file}: apply must return (frames, values), with as many values for every utterance."
+                f"{user.file}: apply must return (frames, values), with as many values for every utterance."
             )
     pca = _fit_pca(stored, settings) if settings.pca else None
     expanded = {id_: _expand(frames, settings, pca) for id_, frames in stored.items()}
@@ -61,7 +76,7 @@ def fit_transform(
     if settings.codewords:  # the higher cepstra say little, and would take up most of a codebook
         ranks = np.tile(np.arange(len(scale) // (1 + settings.deltas)), 1 + settings.deltas)
         scale = scale * np.maximum(ranks / UNTAPERED, 1) ** settings.taper
-    transform = Transform(settings, pca, mean.astype(np.float32), scale.astype(np.float32), own=own)
+    transform = Transform(settings, pca, mean.astype(np.float32), scale.astype(np.float32), user=user)
     for id_, frames in expanded.items():
         expanded[id_] = transform.standardise(frames)
     if settings.codewords:

@@ -9,11 +9,11 @@ import numpy as np
 import torch
 
 from wordfuse.arrays import Array
-from wordfuse.corpus.audio import resample
 from wordfuse.devices import usable_device
 from wordfuse.errors import InputError
 from wordfuse.features.description import Description
 from wordfuse.features.settings import WhisperSettings
+from wordfuse.media.audio import resample
 
 RATE, WINDOW, HOP = 16000, 400, 160
 PEAK = 0.5  # Whisper's input depends on the level, so every utterance is brought to this one
@@ -31,10 +31,10 @@ class Whisper:
 
     def __call__(self, utterances: Sequence[Array]) -> list[Array]:
         """(frames, dim) for each; no rows for one that is shorter than a window."""
-        samples = [resample(own * np.float32(PEAK / np.abs(own).max()), self._rate, RATE) for own in utterances]
+        samples = [resample(sound * np.float32(PEAK / np.abs(sound).max()), self._rate, RATE) for sound in utterances]
         features = [np.empty((0, 0), np.float32)] * len(samples)
-        for length in {len(own) for own in samples if len(own) >= WINDOW}:
-            rows = [row for row, own in enumerate(samples) if len(own) == length]
+        for length in {len(sound) for sound in samples if len(sound) >= WINDOW}:
+            rows = [row for row, sound in enumerate(samples) if len(sound) == length]
             for row, frames in zip(rows, self._encode(np.stack([samples[row] for row in rows])), strict=True):
                 features[row] = frames
         return features

@@ -1,1 +1,1 @@
-"""Word models: chains of states, their emissions, the search and training."""
+"""Recognisers of one stream: `hmm/` has what all of them share, and `nnet/` the neural emissions."""

@@ -1,11 +1,20 @@
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
+from wordfuse.errors import suggestion
 from wordfuse.settings import Settings
+
+# Each kind of emissions, and its class, as `emissions.py` describes it.
+EMISSIONS = {
+    "gaussian": "wordfuse.models.hmm.gaussian:Gaussians",
+    "discrete": "wordfuse.models.hmm.discrete:Discrete",
+    "neural": "wordfuse.models.nnet.neural:Neural",
+}
 
 
 class HmmSettings(Settings):
+    emissions: str = "auto"
     units: Literal["words", "monophones", "triphones"] = "words"
     least_recordings: int = Field(default=20, ge=1)
     states_per_phone: int = Field(default=6, ge=1, le=10)
@@ -14,6 +23,13 @@ class HmmSettings(Settings):
     gaussians: int = Field(default=3, ge=1, le=64)
     passes: int = Field(default=20, ge=1, le=1000)
     variance_floor: float = Field(default=0.5, gt=0, le=1)
+
+    @field_validator("emissions")
+    @classmethod
+    def _is_trainable(cls, kind: str) -> str:
+        if kind not in (kinds := sorted({"auto", *EMISSIONS} - {"neural"})):
+            raise ValueError(f"it is not a kind of emissions that stage 5 trains. {suggestion(kind, kinds)}")
+        return kind
 
 
 class NetworkSettings(Settings):

@@ -6,8 +6,8 @@ from io import BufferedReader, TextIOWrapper
 from pathlib import Path
 from typing import cast
 
-from wordfuse.corpus.streaming import file_blocks, raw_blocks
 from wordfuse.errors import InputError, describe
+from wordfuse.media.streaming import file_blocks, raw_blocks
 from wordfuse.recognizer.recognizer import Recognizer
 from wordfuse.recognizer.spotter import spot
 from wordfuse.textfiles import token

@@ -1,9 +1,11 @@
 """An exported recogniser's folder: `recognizer.json`, `models/<name>/`, `rejection/` and perhaps `fusion/`."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
 from pydantic import Field, ValidationError
 
 from wordfuse.corpus.settings import MAX_MICROPHONES, Microphone
@@ -13,6 +15,12 @@ from wordfuse.textfiles import read_text, write_json
 
 FILE = "recognizer.json"
 FORMAT_VERSION = 1
+WINDOW_SECONDS, WINDOW_MARGIN = (1.2, 5.0), 0.6
+
+
+def window_seconds(durations: Sequence[float]) -> float:
+    """That hold nearly any of those utterances."""
+    return round(float(np.clip(np.quantile(durations, 0.98) + WINDOW_MARGIN, *WINDOW_SECONDS)), 2)
 
 
 class Stream(Settings):
@@ -35,12 +43,17 @@ class Manifest(Settings):
     @classmethod
     def load(cls, folder: Path) -> "Manifest":
         if not (path := folder / FILE).is_file():
-            hint = f"Did you mean {folder / 'export'}?" if (folder / "export" / FILE).is_file() else ""
-            raise InputError(f"{folder} has no {FILE}. {hint or 'Name the export/ folder that stage 11 wrote.'}")
+            if (folder / "export" / FILE).is_file():
+                raise InputError(f"{folder} has no {FILE}. Did you mean {folder / 'export'}?")
+            raise InputError(f"{folder} has no {FILE}. Name the export/ folder that stage 11 wrote.")
         try:
             fields = json.loads(read_text(path))
             if fields["version"] != FORMAT_VERSION:
                 raise InputError(f"{path} has format version {fields['version']}. Upgrade wordfuse.")
             return cls(**fields)
+        except json.JSONDecodeError as error:
+            raise InputError(
+                f"{path}:{error.lineno} is damaged: {error.msg}. Mend it, or rerun stage 11 without it."
+            ) from error
         except (ValidationError, ValueError, KeyError, TypeError) as error:
             raise InputError(f"{path} is damaged. Copy it again, or delete it and rerun stage 11.") from error

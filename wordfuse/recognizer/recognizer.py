@@ -9,18 +9,20 @@ from typing import Any
 import numpy as np
 
 from wordfuse.arrays import Array
-from wordfuse.corpus.audio import as_speech, is_silent, mixed_down, read_audio, read_channels
 from wordfuse.corpus.files import film_of, has_sound
-from wordfuse.corpus.levels import levelled
-from wordfuse.corpus.pauses import trimmed_together
-from wordfuse.corpus.settings import BEAM, LOWEST_RATE, MAX_MICROPHONES, MAX_UTTERANCE_SECONDS, Microphone
+from wordfuse.corpus.settings import BEAMFORMED, LOWEST_RATE, MAX_MICROPHONES, Microphone
 from wordfuse.corpus.utterance import UNKNOWN, Clip
 from wordfuse.decisions.fusion import Fusion
 from wordfuse.decisions.rejection import Rejector
 from wordfuse.decisions.scores import ScoreTable
 from wordfuse.decisions.streams import Streams
 from wordfuse.errors import InputError, NoMouthError, counted
+from wordfuse.features.front_end import FrontEnd
 from wordfuse.features.settings import VISUAL
+from wordfuse.media.audio import as_speech, is_silent, mixed_down, read_audio, read_channels
+from wordfuse.media.clip import MAX_UTTERANCE_SECONDS
+from wordfuse.media.levels import levelled
+from wordfuse.media.pauses import trimmed_together
 from wordfuse.models.evidence import decode
 from wordfuse.models.model import Model
 from wordfuse.recognizer.export import Manifest
@@ -43,7 +45,7 @@ class Recognizer:
     def __init__(self, manifest: Manifest, models: Sequence[Model], fusion: Fusion | None, rejector: Rejector) -> None:
         """`models` has one for each of the manifest's streams."""
         self.manifest, self._models, self._fusion, self._rejector = manifest, models, fusion, rejector
-        self._extractors: dict[int, Any] = {}  # made when first needed, so that sound alone needs no OpenCV
+        self._front_ends = [FrontEnd(model.features) for model in models]
         self.words = tuple(sorted({word for model in models for word in model.hmm.words}))
         self.rate = next((model.features.rate for model in models if model.features.rate), None)
         self.microphones = manifest.microphones
@@ -96,20 +98,16 @@ class Recognizer:
     def decide(self, sounds: Sequence[Array], video: Any = None, threshold: float | None = None) -> Result:
         """From each microphone's samples at `self.rate`, as they are. Times count from their start."""
         tables = []
-        for index, (stream, model) in enumerate(zip(self.manifest.streams, self._models, strict=True)):
-            heard = self._heard(sounds, stream.microphone)
-            features = self._lips(index, video) if model.features.kind in VISUAL else self._sound(index, heard)
-            tables.append(ScoreTable.of(model.hmm.words, {"": decode(model, features)}))
+        for stream, model, front_end in zip(self.manifest.streams, self._models, self._front_ends, strict=True):
+            if model.features.kind in VISUAL:
+                features = _lips(front_end, video)
+            else:
+                features = next(iter(front_end.of_sounds(self._heard(sounds, stream.microphone))), None)
+            tables.append(ScoreTable.of(model.hmm.words, {"input": decode(model, features)}))
         table = self._fusion(Streams.of(*tables)) if self._fusion else tables[0]
-        confidence, best = float(self._rejector.scores(table)[0]), table.hypotheses()[""] or UNKNOWN
+        confidence, best = float(self._rejector.scores(table)[0]), table.hypotheses()["input"] or UNKNOWN
         accepted = confidence > (self.manifest.threshold if threshold is None else threshold)
-        seconds = (
-            len(sounds[_first_live(sounds)]) / self.rate
-            if sounds and self.rate
-            else float(np.ptp(video.times))
-            if video
-            else 0.0
-        )
+        seconds = _duration(sounds, self.rate, video)
         start, end = (seconds * float(table.evidence[edge][0]) for edge in ("start", "end"))
         scores = dict(zip(table.words, table.scores[0].tolist(), strict=True))
         return Result(best if accepted else UNKNOWN, confidence, best, start, end, scores)
@@ -121,7 +119,7 @@ class Recognizer:
         kept = trimmed_together(whole, rate) if whole else slice(0, 0)
         start = kept.start / rate
         if film:
-            from wordfuse.corpus.video import read_video  # sound alone does without it
+            from wordfuse.media.video import read_video  # sound alone does without it
 
             video = read_video(Clip(str(film), start, None if kept == slice(0, longest) else kept.stop / rate))
         result = self.decide([samples[kept] for samples in whole], video, threshold)
@@ -131,34 +129,25 @@ class Recognizer:
         """A list of one, or of none if that microphone is absent."""
         if len(sounds) == 1 and not self._fusion:
             return sounds
-        if microphone != BEAM:
+        if microphone != BEAMFORMED:
             return sounds[max(microphone, 1) - 1 :][:1]
-        from wordfuse.features.beam import beamform  # slow to import, and one microphone does without it
+        from wordfuse.features.beamformer import beamform  # slow to import, and one microphone does without it
 
         return [beamform(sounds, self.rate)] if sounds and self.rate else []
 
-    def _sound(self, index: int, heard: Sequence[Array]) -> Array | None:
-        if not heard or is_silent(heard[0]):
-            return None
-        frames = self._extractor(index)(heard)[0]
-        return frames if len(frames) else None
 
-    def _lips(self, index: int, video: Any) -> Array | None:
-        try:
-            images = self._extractor(index)(video) if video else None
-        except NoMouthError:
-            return None
-        return None if images is None else images.reshape(len(images), -1).astype(np.float32)
-
-    def _extractor(self, index: int) -> Any:
-        if index not in self._extractors:
-            self._extractors[index] = self._models[index].features.extractor()
-        return self._extractors[index]
+def _lips(front_end: FrontEnd, video: Any) -> Array | None:
+    try:
+        return front_end.of_video(video).astype(np.float32) if video else None
+    except NoMouthError:
+        return None
 
 
-def _first_live(sounds: Sequence[Array]) -> int:
-    """Times are that microphone's."""
-    return next((index for index, samples in enumerate(sounds[:-1]) if not is_silent(samples)), max(len(sounds) - 1, 0))
+def _duration(sounds: Sequence[Array], rate: int | None, video: Any) -> float:
+    """In seconds: of the first microphone that is not silent, or else of the last, or else of the video."""
+    if sounds and rate:
+        return len(next((samples for samples in sounds[:-1] if not is_silent(samples)), sounds[-1])) / rate
+    return float(np.ptp(video.times)) if video else 0.0
 
 
 def _checked(samples: Array, rate: int | None) -> tuple[Array, int]:

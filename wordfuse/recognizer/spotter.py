@@ -11,9 +11,9 @@ import numpy as np
 import soxr
 
 from wordfuse.arrays import Array
-from wordfuse.corpus.levels import levelled_stream
 from wordfuse.corpus.utterance import UNKNOWN
 from wordfuse.errors import InputError
+from wordfuse.media.levels import levelled_stream
 from wordfuse.recognizer.recognizer import Recognizer, Result, as_float
 
 # In seconds. As a rule, a word is reported between PAUSE and PAUSE + HOP after its aligned end, which takes in

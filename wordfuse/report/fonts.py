@@ -12,13 +12,13 @@ from matplotlib import font_manager
 CJK_FILE = Path(str(files("noto_cjk_sans_jp_regular") / "NotoSansCJKjp-Regular.otf"))
 DEFAULT_FAMILY = "DejaVu Sans"
 
+font_manager.fontManager.addfont(CJK_FILE)
+
 
 def families_for(text: str) -> list[str]:
     """Matplotlib's font, then whichever others it takes to draw `text`: ours, or any that is installed."""
     families, lacking = [DEFAULT_FAMILY], {ord(letter) for letter in text if letter.isprintable()}
     lacking -= _letters(font_manager.findfont(DEFAULT_FAMILY))
-    if lacking:
-        _add_cjk()
     upright = (font for font in font_manager.fontManager.ttflist if font.style == "normal" and font.weight == 400)
     for font in sorted(upright, key=lambda font: (font.fname != str(CJK_FILE), font.name)):
         if lacking and "Last Resort" not in font.name and (found := lacking & _letters(font.fname)):
@@ -40,11 +40,6 @@ def web_font(text: str) -> bytes | None:
     cutter.subset(font)
     font.save(file)
     return file.getvalue()
-
-
-@cache
-def _add_cjk() -> None:
-    font_manager.fontManager.addfont(CJK_FILE)
 
 
 @cache

@@ -1,12 +1,15 @@
 """Pictures of the lip features."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import groupby, zip_longest
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from wordfuse.arrays import Array
+from wordfuse.corpus.utterance import Utterance
 from wordfuse.features.settings import IMAGE_SHAPE, STEADY_SHAPE
 from wordfuse.features.transform import Pca
 from wordfuse.report.plotting import new_figure
@@ -14,7 +17,7 @@ from wordfuse.report.plotting import new_figure
 if TYPE_CHECKING:
     from wordfuse.features.lips import LipSteps
 
-SHEET_COLUMNS = 4
+SHEET_UTTERANCES, SHEET_COLUMNS = 40, 4
 MODES = 4
 SHAPES = {shape[0] * shape[1]: shape for shape in (IMAGE_SHAPE, STEADY_SHAPE)}  # by the width of an archive entry
 
@@ -23,6 +26,15 @@ def film_strip(images: Array, count: int) -> Array:
     """Evenly spaced rows of an archive entry, as mouth images side by side."""
     picked = np.linspace(0, len(images) - 1, count).round().astype(int)
     return np.hstack(list(images[picked].reshape(count, *SHAPES[images.shape[1]])))
+
+
+def sample_of(utterances: Sequence[Utterance]) -> list[Utterance]:
+    """For a contact sheet: every speaker before any speaker's second, and each one's from all over the list."""
+    speaker = attrgetter("speaker")
+    by_speaker = [list(group) for _, group in groupby(sorted(utterances, key=speaker), key=speaker)]
+    each = -(-SHEET_UTTERANCES // len(by_speaker))
+    rounds = zip_longest(*(group[:: max(len(group) // each, 1)] for group in by_speaker))
+    return sorted([u for turn in rounds for u in turn if u][:SHEET_UTTERANCES], key=attrgetter("id"))
 
 
 def contact_sheet(images: Mapping[str, Array]) -> Figure:

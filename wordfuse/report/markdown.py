@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import product
 
-import numpy as np
-
 from wordfuse.report.mistakes import confusions
 from wordfuse.report.privacy import without_paths
 from wordfuse.report.results import Results
@@ -94,14 +92,13 @@ def _by_noise(results: Results) -> Iterator[str]:
 
 
 def _hardest(results: Results, name: str, column: str) -> Iterator[str]:
-    groups = results.truth[column].cat
-    words = np.bincount(groups.codes, results.truth["words"])
-    rates = [np.bincount(groups.codes, results.errors(system).mean(axis=0)) / words for system in results.ranked]
-    shown = np.argsort(-rates[0], kind="stable")[:SHOWN_ROWS]
+    counts = results.tally(column).set_index([column, "system"])
+    rates = (counts["errors"] / counts["words"]).unstack()[results.ranked]
+    shown = rates.sort_values(results.best, ascending=False, kind="stable").head(SHOWN_ROWS)
     caption = "Accuracy (%) over all conditions, with the hardest first."
-    if len(shown) < len(words):
-        caption += f" These are {len(shown)} of {len(words):,}; `accuracy_by_{name}.tsv` has all."
-    rows = ([groups.categories[row], *(f"{100 - 100 * rate[row]:.1f}" for rate in rates)] for row in shown)
+    if len(shown) < len(rates):
+        caption += f" These are {len(shown)} of {len(rates):,}; `accuracy_by_{name}.tsv` has all."
+    rows = (100 - 100 * shown).map("{:.1f}".format).reset_index().to_numpy().tolist()
     yield from (f"## By {name}", caption, markdown_table([[name, *results.ranked], *rows]))
 
 

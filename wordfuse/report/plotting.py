@@ -53,7 +53,9 @@ def save_figure(figure: Figure, path: Path, caveats: str | None = None) -> None:
         raise InputError(f"{path} names no kind of picture. End it in .png, .pdf or .svg.")
     if caveats:
         figure.suptitle(f"{figure.get_suptitle()}\n({caveats})".strip(), wrap=True)
-    texts = figure.findobj(Text)
+    # Ticks that are labelled from the data have no text until it is asked for.
+    ticks = [label for axes in figure.axes for label in (*axes.get_xticklabels(), *axes.get_yticklabels())]
+    texts = [*ticks, *figure.findobj(Text)]
     if len(families := families_for("".join(text.get_text() for text in texts))) > 1:
         for text in texts:
             text.set_fontfamily(families)

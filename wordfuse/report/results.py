@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from wordfuse.corpus.datadir import read_data_dir, read_label
+from wordfuse.corpus.datadir import read_label, read_people
 from wordfuse.corpus.splits import main_splits
 from wordfuse.corpus.utterance import UNKNOWN
 from wordfuse.decisions.scores import ScoreTable, stack
@@ -26,7 +26,7 @@ class Results(Outcomes):
         self.reported, self.title = reported, reported.title
         self.fusions = {name: system.streams for name, system in reported.systems.items() if system.streams}
         self.room = Room.load(reported.room) if reported.room else None
-        self._all_folds = main_splits(read_data_dir(reported.data))[:-1]
+        self._all_folds = main_splits(read_people(reported.data))[:-1]
         self.folds = [fold for fold in self._all_folds if fold.name in reported.folds]
         self.noisy = {condition.name: condition for condition in reported.conditions if condition.noise}
         self.noises = list(dict.fromkeys(condition.noise for condition in reported.conditions if condition.noise))
@@ -90,5 +90,5 @@ class Results(Outcomes):
         known = (truth >= 0) & np.isfinite(right)
         margin = np.subtract(table.scores.max(axis=1), right, out=np.zeros(len(truth)), where=known)
         gamma = table.evidence.get("weight1", np.nan) if streams == 2 else np.nan
-        hypotheses = pd.Categorical([*table.hypotheses().values()])
+        hypotheses = pd.Categorical([word or "" for word in table.hypotheses().values()])
         return pd.DataFrame({"hypothesis": hypotheses, "margin": margin, "gamma": gamma})

@@ -6,22 +6,19 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from wordfuse.arrays import Array
+from wordfuse.arrays import Array, numbers
 from wordfuse.corpus.archive import read_archive, read_entry
 from wordfuse.corpus.datadir import read_scp
 from wordfuse.decisions.fusion import Fusion, rule_named
 from wordfuse.decisions.scores import N_BEST, ScoreTable
 from wordfuse.decisions.streams import Streams
 from wordfuse.errors import InputError, suggestion
-from wordfuse.models.discrete import Discrete
-from wordfuse.models.gaussian import Gaussians
+from wordfuse.models.hmm.gaussian import Gaussians
 from wordfuse.models.model import Model
-from wordfuse.models.neural import Neural
+from wordfuse.models.nnet.neural import Neural
 from wordfuse.report.lip_figures import SHAPES, film_strip, show_image
 from wordfuse.report.plotting import one_panel
 from wordfuse.textfiles import read_tsv
-
-KINDS: dict[type, str] = {Discrete: "discrete", Neural: "a network"}
 
 
 def _no_entry(key: str, path: Path, known: list[str]) -> InputError:
@@ -38,9 +35,9 @@ class ArchiveView:
         if key is None:
             yield from (f"{id_}\t{' x '.join(map(str, values.shape))}" for id_, values in self._entries())
         elif (values := self._entry(key)).ndim == 1:
-            yield f"{key} {_numbers(values)}"
+            yield f"{key} {numbers(values)}"
         else:  # Kaldi's text form
-            yield f"{key}  [\n" + "\n".join(f"  {_numbers(row)}" for row in values) + " ]"
+            yield f"{key}  [\n" + "\n".join(f"  {numbers(row)}" for row in values) + " ]"
 
     def figure(self, key: str | None) -> Figure:
         if key is None:
@@ -78,7 +75,7 @@ class ArchiveView:
 class ModelView:
     def __init__(self, folder: Path) -> None:
         self.folder, self.model = folder, Model.load(folder)
-        self.chains, self.emissions = self.model.hmm.chains, self.model.hmm.emissions
+        self.topology, self.emissions = self.model.hmm.topology, self.model.hmm.emissions
 
     def lines(self, key: str | None) -> Iterator[str]:
         emissions = self.emissions
@@ -86,24 +83,15 @@ class ModelView:
             yield f"features: {self.model.features.kind}, {self.model.stored_dim} values a frame"
             if self.model.transform:
                 yield f"transformed to {len(self.model.transform.offset)} values: {self.model.transform.settings}"
-            if isinstance(emissions, Gaussians):
-                each = f"{emissions.weights.shape[1]} Gaussians each"
-            else:
-                each = KINDS[type(emissions)]
-            yield f"{len(self.chains.stay)} states, {len(self.chains.silence)} of them for silence; emissions: {each}"
+            silent = len(self.topology.silence)
+            yield f"{len(self.topology.stay)} states, {silent} of them for silence; emissions: {emissions.describe()}"
             yield "word\tstates\tmean_frames"
-            for word, states in self.chains.words.items():
-                yield f"{word}\t{len(states)}\t{np.sum(1 / (1 - self.chains.stay[list(states)])):.1f}"
+            for word, states in self.topology.words.items():
+                yield f"{word}\t{len(states)}\t{np.sum(1 / (1 - self.topology.stay[list(states)])):.1f}"
             return
         for state in self._states(key):
-            yield f"state {state}, self-loop {self.chains.stay[state]:.3f}"
-            if isinstance(emissions, Discrete):
-                yield f"  entropy {emissions.entropies[state]:.3f} bits"
-            if isinstance(emissions, Gaussians):
-                for component, weight in enumerate(emissions.weights[state]):
-                    yield f"  weight {weight:.3f}"
-                    yield f"    mean {_numbers(emissions.means[state, component], 3)}"
-                    yield f"    variance {_numbers(emissions.variances[state, component], 3)}"
+            yield f"state {state}, self-loop {self.topology.stay[state]:.3f}"
+            yield from (f"  {line}" for line in emissions.describe_state(state))
 
     def figure(self, key: str | None) -> Figure:
         """Each state's mean, for one word or for all in a row. Of other emissions, how the training went."""
@@ -113,7 +101,7 @@ class ModelView:
             axes.plot(*np.array(rows, float).T[[0, -1]], marker="o")
             axes.set(xlabel=header[0], ylabel=header[-1].replace("_", " "))
             return figure
-        words = list(self.chains.words) if key is None else [key]
+        words = list(self.topology.words) if key is None else [key]
         states = [self._states(word) for word in words]
         means = np.einsum("sc,scd->ds", self.emissions.weights, self.emissions.means)[:, np.concatenate(states)]
         figure, axes = one_panel(f"State means of {key or self.folder.name}", min(max(0.3 * len(words), 9), 60), 3.2)
@@ -125,9 +113,9 @@ class ModelView:
         return figure
 
     def _states(self, word: str) -> tuple[int, ...]:
-        if word not in self.chains.words:
-            raise _no_entry(word, self.folder, list(self.chains.words))
-        return self.chains.words[word]
+        if word not in self.topology.words:
+            raise _no_entry(word, self.folder, list(self.topology.words))
+        return self.topology.words[word]
 
 
 class ScoresView:
@@ -163,7 +151,7 @@ class FusionView:
 
     def lines(self, key: str | None) -> Iterator[str]:
         yield f"rule: {self.fusion.rule}"
-        yield from (f"{name}: {_numbers(values.ravel())}" for name, values in self.fusion.parameters.items())
+        yield from (f"{name}: {numbers(values.ravel())}" for name, values in self.fusion.parameters.items())
 
     def figure(self, key: str | None) -> Figure:
         """γ over the two reliabilities, for made-up tables of two words."""
@@ -194,7 +182,3 @@ def view_of(path: Path) -> ArchiveView | ModelView | ScoresView | FusionView:
     if (path / "feats.scp").is_file():
         return ArchiveView(path / "feats.scp")
     raise InputError(f"{path} is not an .ark or .scp file, nor a folder with a model, scores or features.")
-
-
-def _numbers(values: Array, digits: int = 7) -> str:
-    return " ".join(value if isinstance(value, str) else f"{value:.{digits}g}" for value in values.tolist())

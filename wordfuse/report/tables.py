@@ -52,7 +52,7 @@ def _tables(results: Results) -> Iterator[tuple[str, pd.DataFrame]]:
     yield "accuracy_by_fold", with_noise(results.tally("condition", "fold"))
     for name, column in ("speaker", "speaker"), ("word", "reference"):
         table = results.tally("condition", column)
-        # In this order, an accuracy that lies halfway between two hundredths is rounded as it is in earlier results.
+        # The order of these operations decides which way an accuracy halfway between two hundredths is rounded.
         yield f"accuracy_by_{name}", table.assign(accuracy=100 - 100 * table["errors"] / table["words"])
     intervals = (
         (system, name, results.accuracy(system, pooled), *results.sample.interval(results.errors(system, pooled)))

@@ -12,7 +12,7 @@ from wordfuse.report.markdown import results_page, summary
 from wordfuse.report.page import report_page
 from wordfuse.report.plotting import save_figure
 from wordfuse.report.privacy import MEDIA
-from wordfuse.report.rejection import Rejections
+from wordfuse.report.rejection import write_rejection
 from wordfuse.report.reported import Reported
 from wordfuse.report.results import Results
 from wordfuse.report.room_plan import room_plan
@@ -29,13 +29,12 @@ def write_results(
 ) -> None:
     """`notes` and `jobs` are of the earlier stages. This one began at those readings of the two clocks."""
     results = Results(reported)
-    rejections = Rejections(results)
     write_tables(folder, results)
-    rejections.write_tables(folder)
+    rejection = list(write_rejection(folder, results))
     (folder / MEDIA).mkdir(exist_ok=True)
-    _draw(folder, results, rejections)
+    _draw(folder, results)
     drawn = {path.stem: str(path.relative_to(folder)) for path in folder.glob("*/*.png")}
-    write_text(folder / "RESULTS.md", markdown := results_page(results, rejections.markdown(), notes, drawn))
+    write_text(folder / "RESULTS.md", markdown := results_page(results, rejection, notes, drawn))
     write_text(folder / "summary.txt", summary(results))
     audio = {key: value for key, value in reported.settings.items() if key.startswith(TEST_AUDIO)}
     write_json(folder / ABOUT, {"version": ABOUT_VERSION, "caveats": results.caveats or "", "test_audio": audio})
@@ -44,9 +43,9 @@ def write_results(
     write_text(folder / "report.html", report_page(results, markdown, folder))
 
 
-def _draw(folder: Path, results: Results, rejections: Rejections) -> None:
+def _draw(folder: Path, results: Results) -> None:
     reported = results.reported
-    for name, figure in *accuracy_figures(results), *rejections.figures():
+    for name, figure in accuracy_figures(results):
         save_figure(figure, folder / "figures" / f"{name}.png", results.caveats)
     if results.room and results.room.geometry:
         save_figure(room_plan(results.room), folder / "figures" / "room.png")

@@ -1,63 +1,42 @@
-"""How well a rejection method's scores tell right answers from intruders."""
+"""How well a rejection method's scores tell right answers from intruders, from rows of stage 9's verdicts."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
 
 import numpy as np
+import pandas as pd
 
-from wordfuse.arrays import Array
 from wordfuse.corpus.utterance import UNKNOWN
 from wordfuse.decisions.rejection import threshold_at
-from wordfuse.decisions.verdicts import Verdicts
 
-FALSE_ALARMS = 1, 5, 10, 20, 30, 40, 50, 60, 70, 80
+ANSWERS = "right", "wrong", "intruder"
 BINS = 10
 
 
-@dataclass(frozen=True)
-class Detection:
-    """Rates are in percent, and NaN where there is nothing to count."""
-
-    verdicts: Verdicts
-    right: Array
-    intruder: Array
-
-    @classmethod
-    def of(cls, verdicts: Verdicts, text: Mapping[str, str]) -> "Detection":
-        """What `text` does not list is no speech, and so an intruder."""
-        truth = np.array([text.get(id_, UNKNOWN) for id_ in verdicts.ids])
-        return cls(verdicts, truth == np.array(verdicts.words), truth == UNKNOWN)
-
-    @property
-    def comparable(self) -> bool:
-        return bool(self.right.any() and self.intruder.any())
-
-    def at(self, false_alarm: float) -> float:
-        """Of the right answers, those accepted when at most `false_alarm` of the intruders are."""
-        scores = self.verdicts.scores
-        return _percent(scores[self.right] > threshold_at(scores[self.intruder], false_alarm / 100))
-
-    def accepted(self) -> tuple[float, float, float]:
-        """At the default threshold: of right answers, of wrong answers to commands, and of intruders."""
-        accepted, wrong = self.verdicts.accepted, ~self.right & ~self.intruder
-        return _percent(accepted[self.right]), _percent(accepted[wrong]), _percent(accepted[self.intruder])
-
-    def reliability(self, intruders: float) -> tuple[Array, Array, Array]:
-        """For each tenth of the confidence's range that is used: its weight, mean confidence, and share right.
-
-        The utterances are weighted so that `intruders` percent are intruders.
-        """
-        share, scores = intruders / 100, self.verdicts.scores
-        weights = np.where(self.intruder, share / self.intruder.sum(), (1 - share) / np.sum(~self.intruder))
-        bins = np.minimum(scores * BINS, BINS - 1).astype(int)
-        mass, claimed, right = (np.bincount(bins, weights * values, BINS) for values in (1, scores, self.right))
-        used = mass > 0
-        return mass[used], claimed[used] / mass[used], right[used] / mass[used]
-
-    def calibration_error(self, intruders: float) -> float:
-        mass, claimed, right = self.reliability(intruders)
-        return float(mass @ np.abs(claimed - right))
+def judged(verdicts: pd.DataFrame, text: Mapping[str, str]) -> pd.DataFrame:
+    """With each one's `answer`, one of `ANSWERS`. What `text` does not list is no speech, and so an intruder."""
+    truth = verdicts["utt"].map(text).fillna(UNKNOWN)
+    answers = np.select([truth == UNKNOWN, truth == verdicts["word"]], ["intruder", "right"], "wrong")
+    return verdicts.assign(answer=pd.Categorical(answers, ANSWERS))
 
 
-def _percent(chosen: Array) -> float:
-    return 100 * float(chosen.mean()) if len(chosen) else np.nan
+def detection(rows: pd.DataFrame, false_alarms: Iterable[float]) -> list[float]:
+    """The percentage of right answers that are accepted when at most each of those percentages of intruders is."""
+    right, intruders = (rows.loc[rows["answer"] == answer, "score"].to_numpy() for answer in ("right", "intruder"))
+    return [100 * np.mean(right > threshold_at(intruders, rate / 100)) for rate in false_alarms]
+
+
+def reliability(rows: pd.DataFrame, intruders: float) -> pd.DataFrame:
+    """For each tenth of the confidence's range that is used: its `weight`, mean `confidence`, and share `right`.
+
+    The utterances are weighted so that `intruders` percent are intruders.
+    """
+    share, intruder = intruders / 100, rows["answer"] == "intruder"
+    weight = np.where(intruder, share / intruder.sum(), (1 - share) / (~intruder).sum())
+    values = pd.DataFrame({"weight": 1, "confidence": rows["score"], "right": rows["answer"] == "right"})
+    bins = values.mul(weight, axis=0).groupby((rows["score"] * BINS).clip(upper=BINS - 1).astype(int)).sum()
+    return bins.div(bins["weight"], axis=0).assign(weight=bins["weight"])
+
+
+def calibration_error(bins: pd.DataFrame) -> float:
+    """The expected one, from `reliability`."""
+    return float((bins["weight"] * (bins["confidence"] - bins["right"]).abs()).sum())

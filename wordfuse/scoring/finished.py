@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 import soundfile
 
-from wordfuse.corpus.audio import resample
-from wordfuse.corpus.datadir import read_data_dir
+from wordfuse.corpus.datadir import read_people
 from wordfuse.errors import InputError
+from wordfuse.media.audio import resample
 from wordfuse.simulate.room import Room
 from wordfuse.textfiles import read_keyed, read_text, read_tsv
 
@@ -41,7 +41,7 @@ class Finished:
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{path} is damaged, or from a later wordfuse. Run stage 10 again.") from error
         ids = read_keyed(self.results / "hyp" / self.systems[0] / "clean.txt", allow_empty=True)
-        self.tested = {utterance.id: utterance for utterance in read_data_dir(clean) if utterance.id in ids}
+        self.tested = {utterance.id: utterance for utterance in read_people(clean) if utterance.id in ids}
         self.digests = read_keyed(clean / "utt2hash")
         # The folders of an earlier run's room may still be there, so the results say whether this run had one.
         self.room = Room.load(self.data / "room") if (self.results / "accuracy_by_position.tsv").is_file() else None

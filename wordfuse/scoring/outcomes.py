@@ -6,13 +6,13 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
+from kaldialign import edit_distance
 from pandas.api.types import union_categoricals
 
 from wordfuse.arrays import Array
 from wordfuse.corpus.utterance import Utterance
 from wordfuse.errors import some
 from wordfuse.scoring.statistics import Sample
-from wordfuse.scoring.wer import edits
 from wordfuse.textfiles import isolated
 
 UNBALANCED = 1.5  # times as many recordings of the commonest word as of the rarest
@@ -93,7 +93,7 @@ def _table(truth: pd.DataFrame, systems: list[str], conditions: list[str], decid
     for column in decided[0].columns:
         parts = [part[column] for part in decided]
         table[column] = union_categoricals(parts) if column == "hypothesis" else np.concatenate(parts)
-    distance = cache(lambda reference, hypothesis: sum(edits(reference.split(), hypothesis.split())))
+    distance = cache(lambda reference, hypothesis: edit_distance(reference.split(), hypothesis.split())["total"])
     references = truth["reference"].tolist()
     errors = [np.fromiter(map(distance, references, part["hypothesis"].tolist()), np.int16) for part in decided]
     return table.assign(errors=np.concatenate(errors))

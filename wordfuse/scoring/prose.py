@@ -11,14 +11,9 @@ def markdown_table(rows: Rows, names: int = 1) -> str:
     rows = [[plain(cell) for cell in row] for row in rows]
     widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
     rule = ["-" * width if index < names else "-" * (width - 1) + ":" for index, width in enumerate(widths)]
-    lines = []
-    for row in rows[0], rule, *rows[1:]:
-        cells = (
-            f"{cell:{'<' if i < names else '>'}{width}}"
-            for i, (cell, width) in enumerate(zip(row, widths, strict=True))
-        )
-        lines.append(f"| {' | '.join(cells)} |")
-    return "\n".join(lines)
+    pads = [str.ljust if index < names else str.rjust for index in range(len(widths))]
+    lines = (zip(pads, row, widths, strict=True) for row in (rows[0], rule, *rows[1:]))
+    return "\n".join(f"| {' | '.join(pad(cell, width) for pad, cell, width in line)} |" for line in lines)
 
 
 def shortened(text: str, most: int = 18) -> str:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from wordfuse.arrays import Array
-from wordfuse.corpus.audio import FULL_SCALE, LOUDEST, is_silent, resample
 from wordfuse.errors import InputError
+from wordfuse.media.audio import FULL_SCALE, LOUDEST, is_silent, resample
 from wordfuse.simulate.settings import SpeechPower
 
 FRAME_SECONDS = 0.02

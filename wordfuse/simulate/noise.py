@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 
 from wordfuse.arrays import Array
-from wordfuse.corpus.audio import MEASURING_ERROR, is_silent, read_audio, resample, too_long
-from wordfuse.corpus.levels import levelled
 from wordfuse.corpus.matlab import largest_size, read_matlab
-from wordfuse.corpus.sound_files import lasts_beyond
 from wordfuse.corpus.utterance import Clip
 from wordfuse.errors import InputError
+from wordfuse.media.audio import MEASURING_ERROR, is_silent, read_audio, resample, too_long
+from wordfuse.media.levels import levelled
+from wordfuse.media.sound_files import lasts_beyond
 from wordfuse.simulate.mixing import Noise, mean_square
 from wordfuse.simulate.settings import MAX_NOISE_SECONDS, NOISEX, Stretch
 from wordfuse.simulate.synthetic import synthetic_noise

@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from wordfuse.arrays import Array
-from wordfuse.corpus.audio import chosen_channels, mixed_down, read_as_stored, resample, too_long
 from wordfuse.corpus.files import by_folder, find_files, has_sound, is_recording
-from wordfuse.corpus.levels import doubled, doublings_for, peak_of
 from wordfuse.corpus.matlab import largest_size, read_matlab
 from wordfuse.corpus.settings import MAX_MICROPHONES
 from wordfuse.corpus.utterance import Clip
 from wordfuse.errors import InputError, fault_list, some
+from wordfuse.media.audio import chosen_channels, mixed_down, read_as_stored, resample, too_long
+from wordfuse.media.levels import doubled, doublings_for, peak_of
 from wordfuse.simulate.room import Room, from_onset, is_noise_place
 from wordfuse.textfiles import read_text, token
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import scipy.fft
 
-from wordfuse.arrays import Array, load_arrays, save_arrays
-from wordfuse.corpus.audio import is_silent
+from wordfuse.arrays import Array, loading, save_arrays
+from wordfuse.media.audio import is_silent
 from wordfuse.simulate.mixing import Mixture, Noise, add, excerpt, mean_square, within_band
 from wordfuse.simulate.settings import TAIL_SECONDS, SpeechPower
 
@@ -95,9 +95,9 @@ class Room:
 
     @classmethod
     def load(cls, folder: Path) -> "Room":
-        description, arrays = load_arrays(folder / "room", FORMAT_VERSION)
-        responses = arrays.pop("responses")
-        return cls(description["origin"], description["rate"], tuple(description["places"]), responses, arrays)
+        with loading(folder / "room", FORMAT_VERSION, "Run stage 2 again.") as (description, arrays):
+            responses = arrays.pop("responses")
+            return cls(description["origin"], description["rate"], tuple(description["places"]), responses, arrays)
 
 
 def from_onset(responses: Sequence[Array], rate: int) -> list[Array]:

@@ -1,0 +1,1 @@
+"""Topologies, their graphs, the search, Gaussian and discrete emissions, and their training."""

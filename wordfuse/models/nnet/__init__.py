@@ -1,0 +1,1 @@
+"""Neural emissions: the network, its training examples, and its training."""

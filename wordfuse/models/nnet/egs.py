@@ -1,0 +1,112 @@
+"""A network's training examples (Kaldi's egs): its topology, and batches of frames with their states."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from wordfuse.arrays import Array
+from wordfuse.features.settings import AugmentSettings
+from wordfuse.models.hmm.topology import Topology
+from wordfuse.models.settings import NetworkSettings
+
+SILENCE = 0
+MOST_STATES = 12
+LEAST_STEPS_PER_STATE = 1.5  # leaves room for a fast speaker
+WORD_MS = 500  # gives supplied features a frame rate
+STEPS_PER_EPOCH, SMALLEST_BATCH = 16, 16  # a small corpus gets smaller batches
+SORTED_BATCHES = 16  # this many batches' examples are sorted by length together
+PADDED_SHARE = 0.25  # of examples may get more silence than was recorded
+
+
+@dataclass(frozen=True)
+class Example:
+    word: str
+    progress: Array  # (frames,) how far through the word each frame is, between 0 and 1; negative in silence
+
+
+def progress_along(alignment: Array, states: Sequence[int], frames: int, tail: int = 0) -> Array:
+    """From the state of each frame under another model, and that model's chain for the word, at our frame rate.
+
+    That model did not hear our last `tail` frames.
+    """
+    frames -= (tail := min(tail, frames - 1))
+    spoken = np.isin(alignment, states)
+    # Counted along the path, since a word can use a phone's states twice.
+    node = np.cumsum(spoken & (np.diff(alignment, prepend=-1) != 0)) - 1
+    place = np.where(spoken, (node + 0.5) / len(states), -1)
+    progress = place[((np.arange(frames) + 0.5) * len(alignment) / frames).astype(int)]
+    if progress.max() < 0:  # the word fell between two of our frames
+        progress[int(spoken.argmax()) * frames // len(alignment)] = 0.5
+    return np.pad(progress, (0, tail), constant_values=-1)
+
+
+class Egs:
+    def __init__(
+        self,
+        examples: Sequence[Example],
+        settings: NetworkSettings,
+        augment: AugmentSettings,
+        frame_ms: float | None,
+        wordless: float = 0,
+    ) -> None:
+        """A share of the examples can be `wordless`: all their frames lie before the recording."""
+        self._augment, self._wordless = augment, wordless
+        spoken = [np.flatnonzero(example.progress >= 0) for example in examples]
+        self._spans = np.array([(at[0], at[-1] + 1, len(e.progress)) for at, e in zip(spoken, examples, strict=True)])
+        durations: dict[str, list[int]] = {}
+        for example, frames in zip(examples, spoken, strict=True):
+            durations.setdefault(example.word, []).append(len(frames))
+        frame_ms = frame_ms or WORD_MS / np.median([len(frames) for frames in spoken])
+        self.stride = max(round(settings.step_ms / frame_ms), 1)
+        per_state = max(settings.state_ms / frame_ms, LEAST_STEPS_PER_STATE * self.stride)
+        lengths = {
+            w: int(np.clip(round(np.median(durations[w]) / per_state), 1, MOST_STATES)) for w in sorted(durations)
+        }
+        self.topology = Topology.whole_word(lengths, silence_states=1)
+        first_state = {word: states[0] for word, states in self.topology.words.items()}
+        self._targets = [
+            np.where(e.progress < 0, SILENCE, first_state[e.word] + (e.progress * lengths[e.word]).astype(int))
+            for e in examples
+        ]
+        self.batch = min(settings.batch, max(len(examples) // STEPS_PER_EPOCH, SMALLEST_BATCH))
+        self.steps = max(max(settings.epochs * len(examples), settings.least_examples) // self.batch, 1)
+
+    def batches(self, rng: np.random.Generator) -> Iterator[tuple[Array, Array, Array]]:
+        """Which examples, where each of their frames is taken from, and the state of every `stride`-th frame.
+
+        Each example gets its own tempo, and its own amount of silence on either side. Those that come
+        out about equally long share a batch, so none is padded, and training sees what scoring will.
+        """
+        stride, count = self.stride, len(self._targets)
+        order = np.concatenate([rng.permutation(count) for _ in range(-(-self.steps * self.batch // count))])
+        order = order[: self.steps * self.batch]
+        for first in range(0, len(order), SORTED_BATCHES * self.batch):
+            chosen = order[first : first + SORTED_BATCHES * self.batch]
+            start, stop = self._windows(chosen, rng)
+            frames = (stop - start) * np.exp(self._augment.tempo * rng.uniform(-1, 1, len(chosen)))
+            for rows in rng.permutation(np.argsort(frames, kind="stable").reshape(-1, self.batch)):
+                length = max(round(np.median(frames[rows]) / stride), 2) * stride
+                positions = start[rows, None] + (stop - 1 - start)[rows, None] * self._pace(length, rng)
+                positions = np.rint(positions).astype(int)
+                if self._wordless:
+                    positions[rng.random(self.batch) < self._wordless] = -1
+                states = map(self.states_at, chosen[rows], positions[:, ::stride])
+                yield chosen[rows], positions, np.stack(list(states))
+
+    def _pace(self, length: int, rng: np.random.Generator) -> Array:
+        """(batch, length), rising from 0 to 1: now faster, now slower."""
+        waves = np.cos(np.outer(np.arange(1, 5), np.linspace(0, np.pi, length - 1)))
+        steps = np.exp(self._augment.rubato * rng.standard_normal((self.batch, len(waves))) @ waves / 2**0.5)
+        return np.pad(np.cumsum(steps, axis=1) / steps.sum(axis=1, keepdims=True), ((0, 0), (1, 0)))
+
+    def _windows(self, chosen: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+        first, last, recorded = self._spans[chosen].T
+        before, after = rng.exponential(0.25, (2, len(chosen))).clip(max=1) * (last - first) - 1
+        padded = rng.random(len(chosen)) < PADDED_SHARE
+        start, stop = first - before, last + after
+        return np.where(padded, start, np.maximum(start, 0)), np.where(padded, stop, np.minimum(stop, recorded))
+
+    def states_at(self, example: int, frames: Array) -> Array:
+        targets = self._targets[example]
+        return np.where((frames >= 0) & (frames < len(targets)), targets.take(frames, mode="clip"), SILENCE)

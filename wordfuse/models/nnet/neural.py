@@ -1,0 +1,100 @@
+"""Emissions from a network, run by ONNX Runtime."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wordfuse.arrays import Array
+from wordfuse.errors import InputError
+from wordfuse.models.emissions import Emissions
+from wordfuse.models.hmm.hmm import BestPath
+
+NETWORK = "network.onnx"
+SHRINKAGE = 0.05  # of the mean variance is added in every direction
+
+
+@dataclass(frozen=True)
+class Prototypes:
+    """How a network's last hidden layer looks in each state of the training words.
+
+    A network must give its probability to some state, even for a word that it has never heard. How unlike that state
+    the frames are shows only here.
+    """
+
+    centre: Array  # (width,) the mean over all speech
+    whitening: Array  # (width, width) makes the scatter within a state the same in every direction
+    directions: Array  # (states, width) unit vectors from the centre to each state's mean, after whitening
+
+    @classmethod
+    def fit(cls, utterances: Iterable[tuple[Array, Array]], states: int, width: int) -> "Prototypes":
+        """From the (frames, width) hidden values and the state of each frame of speech."""
+        sums, counts, squares = np.zeros((states, width)), np.zeros(states), np.zeros((width, width))
+        for hidden, targets in utterances:
+            np.add.at(sums, targets, hidden)
+            np.add.at(counts, targets, 1)
+            squares += hidden.T @ hidden
+        means, centre = sums / np.maximum(counts, 1)[:, None], sums.sum(axis=0) / max(counts.sum(), 1)
+        scatter = (squares - sums.T @ means) / max(counts.sum(), 1)
+        scatter += (SHRINKAGE * np.trace(scatter) / width + 1e-3) * np.eye(width)
+        whitening = np.linalg.cholesky(np.linalg.inv(scatter))
+        return cls(*(values.astype(np.float32) for values in (centre, whitening, _unit((means - centre) @ whitening))))
+
+    def likeness(self, hidden: Array, states: Array) -> Array:
+        """The cosine between each row of `hidden` and its state's prototype."""
+        return (_unit((hidden - self.centre) @ self.whitening) * self.directions[states]).sum(axis=1)
+
+
+def _unit(rows: Array) -> Array:
+    return rows / np.sqrt(np.square(rows).sum(axis=1, keepdims=True) + 1e-12)
+
+
+@dataclass(frozen=True)
+class Neural(Emissions):
+    onnx: bytes
+    prototypes: Prototypes
+
+    columns = "likeness", "least_likeness"
+
+    def log_likelihoods(self, frames: Array) -> Array:
+        """(frames / stride, states) log posteriors. Every word is equally likely beforehand, so they serve."""
+        return self.outputs(frames)[0]
+
+    def outputs(self, frames: Array) -> tuple[Array, Array]:
+        """The log posteriors, and the (frames / stride, width) last hidden layer."""
+        log_posteriors, hidden = self._session.run(None, {"features": frames[None]})
+        return np.ascontiguousarray(log_posteriors[0]), hidden[0]
+
+    def filler(self, loglikes: Array) -> float:
+        return 0  # posteriors are relative to all states already
+
+    def evidence(self, best: BestPath, scores: Array, values: Array) -> dict[str, float]:
+        likeness = self.prototypes.likeness(best.state_means(values), np.array(best.states))
+        return {"likeness": likeness.mean(), "least_likeness": likeness.min()}
+
+    def describe(self) -> str:
+        return "a network"
+
+    def save(self, folder: Path) -> dict[str, Array]:
+        (folder / NETWORK).write_bytes(self.onnx)
+        return vars(self.prototypes)
+
+    @classmethod
+    def load(cls, folder: Path, arrays: Mapping[str, Array]) -> "Neural":
+        return cls((folder / NETWORK).read_bytes(), Prototypes(*(arrays[field.name] for field in fields(Prototypes))))
+
+    @cached_property
+    def _session(self) -> Any:
+        import onnxruntime  # Gaussian models do without it
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.log_severity_level = 3
+        try:
+            return onnxruntime.InferenceSession(self.onnx, options, providers=["CPUExecutionProvider"])
+        except Exception as error:  # ONNX Runtime's errors have no base class of their own
+            raise InputError("the model's network.onnx is damaged. Train it again.") from error
