@@ -33,9 +33,11 @@ def blaming(path: Path | str) -> Iterator[None]:
         yield
     except (Exception, SystemExit) as error:
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
-        if isinstance(error, InputError | OSError) or not (lines or isinstance(error, SyntaxError)):
+        if isinstance(error, SyntaxError):
+            raise InputError(f"{error.filename}:{error.lineno} is not valid Python: {error.msg}.") from error
+        if isinstance(error, InputError | OSError) or not lines:
             raise
-        raise InputError(f"{path}{f':{lines[-1]}' if lines else ''} failed: {type(error).__name__}: {error}") from error
+        raise InputError(f"{path}:{lines[-1]} failed: {type(error).__name__}: {error}") from error
 
 
 @contextmanager

@@ -8,7 +8,6 @@ from pathlib import Path
 from types import ModuleType
 
 from wordfuse.digests import digest, file_digest
-from wordfuse.errors import InputError
 
 PACKAGE = Path(__file__).resolve().parent.parent
 SCRIPT_PREFIX = "wordfuse_script_"
@@ -26,11 +25,7 @@ def load_script(path: Path) -> ModuleType:
     sys.modules[module.__name__] = module
     module.__file__ = str(path)
     sys.path.append(str(path.parent))
-    try:
-        code = compile(path.read_bytes(), path, "exec")
-    except SyntaxError as error:
-        raise InputError(f"{path}:{error.lineno} is not valid Python: {error.msg}.") from error
-    exec(code, vars(module))
+    exec(compile(path.read_bytes(), path, "exec"), vars(module))
     return module
 
 
