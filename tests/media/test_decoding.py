@@ -2,6 +2,7 @@ import io
 import os
 import sys
 import tracemalloc
+from contextlib import nullcontext
 from fractions import Fraction
 
 import av
@@ -352,3 +353,10 @@ def test_a_short_clip_sounds_as_ffmpeg_hears_it(tmp_path, monkeypatch, form, cod
         heard = np.concatenate([frame.to_ndarray()[0] for frame in container.decode(audio=0)])
     monkeypatch.setitem(sys.modules, "av", None)
     np.testing.assert_allclose(read_audio(Clip(str(tmp_path / "a")), 30)[0], heard, atol=1e-3)
+
+
+def test_a_frame_whose_time_steps_back_before_the_segment_is_passed_over(monkeypatch):
+    frame = av.VideoFrame.from_ndarray(np.zeros((16, 16), np.uint8), format="gray")
+    monkeypatch.setattr("wordfuse.media.video._opened", lambda clip: nullcontext((None, frame, 0.0)))
+    monkeypatch.setattr("wordfuse.media.video._frames", lambda *_: [(t, frame) for t in (0.8, 0.9, 1.1, 0.95, 1.2)])
+    assert read_video(Clip("film", 1.0, 1.2)).times.tolist() == [0.9, 1.1, 1.2]

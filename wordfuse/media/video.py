@@ -37,26 +37,19 @@ def read_video(clip: Clip) -> Video:
     with _opened(clip) as (container, stream, origin):
         scale = min(WORKING_SIDE / max(stream.width, stream.height), 1)
         size = {"width": round(stream.width * scale), "height": round(stream.height * scale)}
-        kept: list[tuple[float, Any]] = []
-
-        def convert() -> None:
-            while kept:
-                time, frame = kept.pop(0)
-                frames.append(_as_shown(frame.to_ndarray(format="gray", interpolation="AREA", **size), frame))
-                times.append(time)
-
+        before: list[tuple[float, Any]] = []  # the last frame up to the start, which alone is worth converting
         for stamp, frame in _frames(clip, container, stream):
             time = stamp - origin
             if clip.start and time <= clip.start + _ROUNDING:
-                kept = [(time, frame)]
+                before = [(time, frame)]
                 continue
             if not times or time > times[-1]:
-                kept.append((time, frame))
-                convert()
+                for at, shown in [(time, frame)] if times else [*before, (time, frame)]:
+                    frames.append(_as_shown(shown.to_ndarray(format="gray", interpolation="AREA", **size), shown))
+                    times.append(at)
             if clip.end is not None and time >= clip.end - _ROUNDING:
                 break
             _check_length(clip, time)
-        convert()
     if len(frames) < 2:
         raise InputError(f"{clip.path} has fewer than two frames for this utterance")
     return Video(np.stack(frames), np.array(times))
