@@ -91,7 +91,5 @@ def is_join(container: Any, jump: float) -> bool:
 def stated_seconds(container: Any) -> float:
     """The length in the header, or 0. For other formats and for unfinished files, FFmpeg's figure is a guess."""
     name = container.format.name
-    is_stated = name.startswith(_STATE_LENGTH) or (
-        name.startswith("matroska") and container.streams[0].duration is None
-    )
+    is_stated = container.streams[0].duration is None if name.startswith("matroska") else name.startswith(_STATE_LENGTH)
     return (container.duration or 0) / 1e6 if is_stated else 0.0

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import pairwise
-from typing import IO, Any
+from typing import Any
 
 from wordfuse.errors import InputError
 from wordfuse.media.clip import Clip
@@ -20,14 +20,11 @@ _SIZED = b"RIFF", b"FORM", b".snd"  # how WAV, AIFF and AU begin, before their s
 _OGG_HEADER, _OGG_FIRST_PAGE = 27, 2
 
 
-class _Descriptor:
-    """An open file, which closes when the last of its parts is gone."""
-
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file, self.number = file, file.fileno()
+class _File(io.FileIO):
+    """Closes when the last of its parts is gone."""
 
     def __del__(self) -> None:
-        self._file.close()
+        self.close()
 
 
 @dataclass(frozen=True)
@@ -35,13 +32,13 @@ class Part:
     """One whole sound file, within a file that may hold several."""
 
     name: str
-    file: _Descriptor
+    file: _File
     offset: int
     size: int
     landmarks: list[Any] = field(default_factory=list)  # where decoding can resume; `decoding` keeps them
 
     def read(self, at: int, count: int) -> bytes:
-        return os.pread(self.file.number, max(min(count, self.size - at), 0), self.offset + min(at, self.size))
+        return os.pread(self.file.fileno(), max(min(count, self.size - at), 0), self.offset + min(at, self.size))
 
 
 class Window(io.RawIOBase):
@@ -67,17 +64,12 @@ class Window(io.RawIOBase):
         return len(data)
 
 
-def archive_entry(path: str) -> tuple[str, int] | None:
-    """The archive and the offset that `x.ark:17` names. A file that has such a name is no entry."""
-    match = re.fullmatch(r"(.+):([0-9]{1,18})", path)
-    return (match[1], int(match[2])) if match and not os.path.exists(path) else None
-
-
 def parts_of(clip: Clip) -> list[Part]:
     """A segment's parts are remembered, since its recording has other segments."""
     if clip.piped:
         return (_remembered_output if clip.start else _output)(clip.path)
-    path, offset = archive_entry(clip.path) or (clip.path, None)
+    entry = re.fullmatch(r"(.+):([0-9]{1,18})", clip.path)  # as in `x.ark:17`, unless a file has that name
+    path, offset = (entry[1], int(entry[2])) if entry and not os.path.exists(clip.path) else (clip.path, None)
     if not os.path.isfile(path):
         if os.path.exists(path) and not os.path.isdir(path):
             raise InputError(f"{path} is a pipe or a device. Save its sound in a file first.")
@@ -88,8 +80,9 @@ def parts_of(clip: Clip) -> list[Part]:
     return _remembered(clip.path, path, offset, (status.st_ino, status.st_size, status.st_ctime_ns))
 
 
-def _stored(name: str, path: str, offset: int | None) -> list[Part]:
-    whole = _whole(name, open(path, "rb", buffering=0))  # noqa: SIM115
+def _stored(name: str, path: str, offset: int | None, version: tuple[int, ...] = ()) -> list[Part]:
+    """`version` is for the cache alone, which must miss a file that has changed."""
+    whole = _whole(name, path)
     if offset is None:
         return _split(whole)
     if not (head := whole.read(offset, 8)).startswith(b"RIFF"):
@@ -97,27 +90,22 @@ def _stored(name: str, path: str, offset: int | None) -> list[Part]:
     return [Part(name, whole.file, offset, min(_stated_size(head), whole.size - offset))]
 
 
-@lru_cache(64)
-def _remembered(name: str, path: str, offset: int | None, version: tuple[int, ...]) -> list[Part]:
-    return _stored(name, path, offset)
-
-
 def _output(command: str) -> list[Part]:
-    output = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
     shell = ["bash", "-o", "pipefail", "-c", command]
-    result = subprocess.run(shell, stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.PIPE, check=False)
-    whole = _whole(command, output)
+    with tempfile.TemporaryFile() as output:
+        result = subprocess.run(shell, stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.PIPE, check=False)
+        whole = _whole(command, os.dup(output.fileno()))
     if result.returncode:
         cause = " ".join(result.stderr.decode(errors="replace").split())
         raise InputError(f"`{command}` failed with exit code {result.returncode}: {cause}")
     return _split(whole)
 
 
-_remembered_output = lru_cache(4)(_output)
+_remembered, _remembered_output = lru_cache(64)(_stored), lru_cache(4)(_output)
 
 
-def _whole(name: str, file: IO[bytes]) -> Part:
-    return Part(name, _Descriptor(file), 0, os.fstat(file.fileno()).st_size)
+def _whole(name: str, source: str | int) -> Part:
+    return Part(name, file := _File(source), 0, os.fstat(file.fileno()).st_size)
 
 
 def _split(whole: Part) -> list[Part]:

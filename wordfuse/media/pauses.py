@@ -59,11 +59,8 @@ def count_takes(samples: Array, rate: int) -> int:
 
 def trimmed(samples: Array, rate: int) -> slice:
     """All of a short recording; of a longer one, all but long silences at its ends."""
-    if len(samples) <= UNTRIMMED_SECONDS * rate:
-        return slice(0, len(samples))
     # Padding that an editor added is constant, and goes whole.
-    changes = np.flatnonzero(np.diff(samples))
-    if not len(changes):
+    if len(samples) <= UNTRIMMED_SECONDS * rate or not len(changes := np.flatnonzero(np.diff(samples))):
         return slice(0, len(samples))
     first, last = int(changes[0]) + 1, int(changes[-1]) + 1
     first = first if first > KEPT_SILENCE * rate else 0

@@ -8,7 +8,7 @@ import io
 import os
 import re
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import groupby
 
@@ -56,8 +56,24 @@ def plain_wav(clip: Clip, longest: float) -> list[tuple[Array, int]]:
 
 
 def blocks_of(clip: Clip, end: float) -> Iterator[tuple[Array, int]]:
-    """(samples, channels) floats at any level, with their rate, from the clip's start up to `end` seconds."""
-    return _like_the_first(_joined(clip, end), clip.path)
+    """(samples, channels) floats at any level, with their rate, from the clip's start up to `end` seconds.
+
+    Where the rate or the number of channels changes within a file, what follows is converted.
+    """
+    first = None
+    for (rate, channels), run in groupby(_joined(clip, end), lambda pair: (pair[1], pair[0].shape[1])):
+        first_rate, first_channels = first = first or (rate, channels)
+        resampler = soxr.ResampleStream(rate, first_rate, first_channels) if rate != first_rate else None
+        for block, _ in run:
+            if channels != first_channels:
+                block = np.repeat(block.mean(axis=1, keepdims=True), first_channels, axis=1)
+            if resampler:
+                block = resampler.resample_chunk(np.ascontiguousarray(block, np.float32))
+            if not np.isfinite(block).all():
+                raise InputError(f"{clip.path} holds NaN or infinite samples")
+            yield block, first_rate
+        if resampler:
+            yield resampler.resample_chunk(block[:0], last=True), first_rate
 
 
 def lasts_beyond(clip: Clip, time: float) -> bool:
@@ -115,10 +131,10 @@ def _lossless(part: Part) -> soundfile.SoundFile | None:
     """The open file, if it is one for libsndfile."""
     if part.read(0, 4).startswith(_OGG_OR_MP3):
         return None
-    is_whole_file = part.size == os.fstat(part.file.number).st_size
-    os.lseek(part.file.number, 0, os.SEEK_SET)
+    is_whole_file = part.size == part.file.seek(0, os.SEEK_END)
+    part.file.seek(0)
     try:
-        file = _SoundFile(os.dup(part.file.number) if is_whole_file else Window(part))
+        file = _SoundFile(os.dup(part.file.fileno()) if is_whole_file else Window(part))
     except soundfile.LibsndfileError:
         return None
     if 0 < file.frames < 2**62 and not file.subtype.startswith(("MPEG", "ALAC", "GSM")):
@@ -130,10 +146,9 @@ def _lossless(part: Part) -> soundfile.SoundFile | None:
 def _read(part: Part, file: soundfile.SoundFile, start: float, end: float) -> Blocks:
     with file:
         # Some recorders count the header into the data's size, so a size up to the file's own is no sign of a cut.
-        if any(part.size < int(size) < UNKNOWN_LENGTH for size in _CUT_CHUNK.findall(file.extra_info)):
-            raise cut_short(part.name)
+        is_cut = any(part.size < int(size) < UNKNOWN_LENGTH for size in _CUT_CHUNK.findall(file.extra_info))
         count = re.search(rb"sample_count -i (\d+)", part.read(0, 1024)) if file.format == "NIST" else None
-        if count and int(count[1]) > file.frames:
+        if is_cut or (count and int(count[1]) > file.frames):
             raise cut_short(part.name)
         rate, kind = file.samplerate, "float64" if file.subtype == "DOUBLE" else "float32"
         reached, last = min(round(start * rate), file.frames), int(min(np.rint(end * rate), file.frames))
@@ -148,21 +163,3 @@ def _read(part: Part, file: soundfile.SoundFile, start: float, end: float) -> Bl
         except soundfile.LibsndfileError as error:
             raise InputError(f"{part.name} cannot be read as audio ({error.error_string.rstrip('.')})") from error
         return float(file.frames / rate)
-
-
-def _like_the_first(blocks: Iterable[tuple[Array, int]], name: str) -> Iterator[tuple[Array, int]]:
-    """Where the rate or the number of channels changes within a file, what follows is converted."""
-    first = None
-    for (rate, channels), run in groupby(blocks, lambda pair: (pair[1], pair[0].shape[1])):
-        first_rate, first_channels = first = first or (rate, channels)
-        resampler = soxr.ResampleStream(rate, first_rate, first_channels) if rate != first_rate else None
-        for block, _ in run:
-            if channels != first_channels:
-                block = np.repeat(block.mean(axis=1, keepdims=True), first_channels, axis=1)
-            if resampler:
-                block = resampler.resample_chunk(np.ascontiguousarray(block, np.float32))
-            if not np.isfinite(block).all():
-                raise InputError(f"{name} holds NaN or infinite samples")
-            yield block, first_rate
-        if resampler:
-            yield resampler.resample_chunk(block[:0], last=True), first_rate

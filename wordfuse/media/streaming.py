@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from io import BufferedIOBase
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -21,12 +22,7 @@ def file_blocks(path: Path) -> tuple[Iterator[Array], int]:
     first, rate = next(blocks, (None, 0))
     if first is None:
         raise InputError(f"{path} has no samples")
-
-    def all_blocks() -> Iterator[Array]:
-        yield first
-        yield from (block for block, _ in blocks)
-
-    return all_blocks(), rate
+    return chain([first], (block for block, _ in blocks)), rate
 
 
 def raw_blocks(source: BufferedIOBase, channels: int) -> Iterator[Array]:
