@@ -62,9 +62,9 @@ def remove_output(folder: Path, successor: Path | None = None) -> list[str]:
     return notes
 
 
-def _remove(folder: Path, names: Iterable[str]) -> None:
+def _remove(folder: Path, names: list[str]) -> None:
     """With the folders that this leaves empty."""
-    for name in (names := list(names)):
+    for name in names:
         (folder / name).unlink(missing_ok=True)
     parents = {parent for name in {os.path.dirname(name) for name in names} for parent in Path(name, "_").parents}
     for parent in sorted(parents, reverse=True):
@@ -100,7 +100,7 @@ def _update(output: Output, old: Stamp, new: Stamp, editable: str) -> None:
     taken, edited = edits.changes_to_take(output.final, old, new, editable)
     output.note(*edits.keep(output.final, edited))
     new.write(output.folder)
-    _remove(output.final, (name for name in taken if name not in new.files))
+    _remove(output.final, [name for name in taken if name not in new.files])
     _move(output, [*(name for name in taken if name in new.files), STAMP])
 
 

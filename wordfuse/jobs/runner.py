@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
-from typing import Self
+from contextlib import AbstractContextManager
 
 from wordfuse.errors import InputError, describe, some
 from wordfuse.jobs.job import Job
@@ -21,14 +21,11 @@ PROGRESS_SECONDS = 15  # between lines, when the output is not a terminal
 KILLED = "its process was killed, most likely for lack of memory. Try a smaller --nj."
 
 
-class Runner:
+class Runner(AbstractContextManager["Runner"]):
     def __init__(self, ledger: Ledger, workers: int, command: Callable[[Job], str]) -> None:
         """`command` gives the one that repeats a job, for the top of its log."""
         self._ledger, self._workers, self.command = ledger, workers, command
         self._pool: ProcessPoolExecutor | None = None
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, failure: type[BaseException] | None, *_details: object) -> None:
         if self._pool:
@@ -52,7 +49,13 @@ class Runner:
             progress.show(len(jobs) - len(unfinished), [job.name for job in running.values()])
             for future in wait(running, PROGRESS_SECONDS, FIRST_COMPLETED).done:
                 job = running.pop(future)
-                if (cause := self._cause(future, job)) is not None:
+                try:
+                    cause = future.result()
+                except BrokenProcessPool:
+                    self.close_log(job, cause := KILLED, 137)
+                except OSError as error:  # it could not write its log
+                    cause = describe(error)
+                if cause is not None:
                     failures[job] = cause
                 else:
                     unfinished.remove(job)
@@ -87,15 +90,6 @@ class Runner:
             raise InputError(f"stage {job.stage}, {job.name}: {KILLED}") from error
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-
-    def _cause(self, future: Future[str | None], job: Job) -> str | None:
-        try:
-            return future.result()
-        except BrokenProcessPool:
-            self.close_log(job, KILLED, 137)
-            return KILLED
-        except OSError as error:  # it could not write its log
-            return describe(error)
 
 
 class Progress:

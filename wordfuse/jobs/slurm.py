@@ -57,8 +57,7 @@ class SlurmRunner(Runner):
         options = shlex.split(f"{self._settings.options} {self._settings.stage_options.get(jobs[0].stage, '')}")
         ours = f"--array=0-{count - 1}", "--chdir=/", "--output=/dev/null", str(folder / "run.sh")
         array = submit(name, ["--cpus-per-task=1", *options], ours, work / SUBMITTED)
-        with array.cancelled_by_ctrl_c():
-            states = array.wait(lambda text: progress.show(done, [text]))
+        states = array.wait(lambda text: progress.show(done, [text]))
         (work / SUBMITTED).unlink()
         failures: dict[Job, str] = {}
         deadline = time.monotonic() + FILE_DELAY
@@ -73,10 +72,8 @@ class SlurmRunner(Runner):
     def _script(self, folder: Path) -> str:
         command = shlex.join([sys.executable, "-P", "-m", "wordfuse.jobs.worker", str(folder)])
         log = f'exec >{shlex.quote(str(folder))}/"$SLURM_ARRAY_TASK_ID".log 2>&1'  # --output would expand a % in it
-        work = f"cd {shlex.quote(str(self._ledger.path))}"
-        return "\n".join(
-            ["#!/bin/bash", log, "set -e", *self._settings.setup, work, f'{command} "$SLURM_ARRAY_TASK_ID"', ""]
-        )
+        lines = ["#!/bin/bash", log, "set -e", *self._settings.setup, shlex.join(["cd", str(self._ledger.path)])]
+        return "\n".join([*lines, f'{command} "$SLURM_ARRAY_TASK_ID"', ""])
 
     def _failures(
         self, share: Sequence[Job], folder: Path, task: int, state: str | None, deadline: float
@@ -108,7 +105,8 @@ def wait_for_survivors(work: Path) -> None:
     """An array of a run that was killed may still be writing. What it finishes need not be done again."""
     if not (marker := work / SUBMITTED).is_file():
         return
-    if array := JobArray.recall(marker):
+    if words := read_text(marker).split():
+        array = JobArray(*words[:2])
         try:
             active = set(array.states().values()) - ENDED
         except (InputError, FileNotFoundError) as error:
@@ -116,13 +114,11 @@ def wait_for_survivors(work: Path) -> None:
             raise InputError(f"{cause} ({describe(error)}). If it has ended, delete {marker}.") from error
         if active:
             print(f"waiting for {array.name}, which an earlier run submitted; Ctrl-C cancels it", flush=True)
-            with array.cancelled_by_ctrl_c():
-                array.wait(lambda _: None)
+            array.wait(lambda _: None)
     marker.unlink()
 
 
 def _causes(path: Path) -> list[str | None]:
     """A line for each job that a task finished; a last one that was cut short does not count."""
-    return (
-        [json.loads(line) for line in read_text(path).split("\n")[:-1]] if path.name in os.listdir(path.parent) else []
-    )
+    lines = read_text(path).split("\n")[:-1] if path.name in os.listdir(path.parent) else []
+    return list(map(json.loads, lines))

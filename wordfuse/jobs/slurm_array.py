@@ -10,10 +10,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
 
 from wordfuse.errors import InputError
-from wordfuse.textfiles import read_text, write_text
+from wordfuse.textfiles import write_text
 
 FIRST_POLL, LAST_POLL = 0.2, 10.0  # seconds between questions to the controller
 PATIENCE = 600  # seconds without an answer from it
@@ -37,16 +36,8 @@ class JobArray:
     name: str
     clusters: str | None = None  # where it may be, as `--clusters` takes them; None for this machine's
 
-    @classmethod
-    def recall(cls, marker: Path) -> Self | None:
-        """None if the marker is empty."""
-        words = read_text(marker).split()
-        return cls(*words[:2]) if words else None
-
     def remember(self, marker: Path) -> None:
-        write_text(
-            aside := marker.with_suffix(".partial"), f"{self.name} {self.clusters}" if self.clusters else self.name
-        )
+        write_text(aside := marker.with_suffix(".partial"), f"{self.name} {self.clusters or ''}".rstrip())
         aside.replace(marker)
 
     def states(self) -> dict[str, str]:
@@ -59,19 +50,20 @@ class JobArray:
         """How each task ended, if that was seen: one leaves squeue MinJobAge after its end, while others run on."""
         pause, answered = FIRST_POLL, time.monotonic()
         last_seen: dict[str, str] = {}
-        while True:
-            time.sleep(pause)
-            pause = min(1.15 * pause, LAST_POLL)
-            try:
-                states, answered = self.states(), time.monotonic()
-            except InputError:  # a busy controller, which does not mean that the tasks have ended
-                if time.monotonic() - answered > PATIENCE:
-                    raise
-                continue
-            last_seen |= states
-            if not (active := Counter(state for state in states.values() if state not in ENDED)):
-                return {task: state for task, state in last_seen.items() if state in ENDED}
-            show(f"{self.name}: {', '.join(f'{count} {state.lower()}' for state, count in active.items())}")
+        with self.cancelled_by_ctrl_c():
+            while True:
+                time.sleep(pause)
+                pause = min(1.15 * pause, LAST_POLL)
+                try:
+                    states, answered = self.states(), time.monotonic()
+                except InputError:  # a busy controller, which does not mean that the tasks have ended
+                    if time.monotonic() - answered > PATIENCE:
+                        raise
+                    continue
+                last_seen |= states
+                if not (active := Counter(state for state in states.values() if state not in ENDED)):
+                    return {task: state for task, state in last_seen.items() if state in ENDED}
+                show(f"{self.name}: {', '.join(f'{count} {state.lower()}' for state, count in active.items())}")
 
     @contextmanager
     def cancelled_by_ctrl_c(self) -> Iterator[None]:
