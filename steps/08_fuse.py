@@ -52,12 +52,9 @@ class Stage(stages.Fusing):
         settings, count = system.settings, len(system.streams)
         if count != (taken := getattr(rule_named(system.rule), "STREAMS", count)):
             raise InputError(f"system.{system.name}: the rule {settings.rule} takes {taken} streams, not {count}.")
-        if not learns(system.rule):
-            turns = []
-        elif settings.learns_in == "train":  # networks are costly, so those that stage 9 needs serve here too
-            turns = self.corpus.oov_turns(split, settings.turns)
-        else:
-            turns = self.corpus.dev_turns(split, settings.turns)
+        # Networks are costly, so those that stage 9 needs serve here too, where the rule learns in `train`.
+        turns_of = self.corpus.oov_turns if settings.learns_in == "train" else self.corpus.dev_turns
+        turns = turns_of(split, settings.turns) if learns(system.rule) else []
         conditions = self.plan.with_clean(learning_conditions(self.experiment.noise, settings.learns_in))
         tables = [[self.plan.scores(t, stream, c) for c in conditions for t in turns] for stream in system.streams]
         text = {utterance.id: utterance.word for turn in turns for utterance in turn.test}

@@ -7,9 +7,9 @@ to its matrix and vector readers.
 import re
 import struct
 from collections.abc import Iterator, Mapping
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import BinaryIO, Self
+from typing import BinaryIO
 
 import numpy as np
 from kaldiio import matio
@@ -24,7 +24,7 @@ _RANGE = re.compile(r"\[(\d+:\d+|:)(?:,(\d+:\d+|:))?\]$")  # of rows, and of col
 _ROWS_OVERSHOOT = 3  # as Kaldi allows, since segments' times are rounded
 
 
-class ArchiveWriter:
+class ArchiveWriter(AbstractContextManager["ArchiveWriter"]):
     """Writes float matrices, int32 vectors and uint8 matrices, and keeps each one's `path:offset`."""
 
     def __init__(self, path: Path, compress: bool = False) -> None:
@@ -41,9 +41,6 @@ class ArchiveWriter:
         else:
             matio.write_array(self._file, values, compression_method=self._method)
         return self.locations[key]
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_exception: object) -> None:
         self._file.close()
@@ -114,14 +111,11 @@ def _part(values: Array, ranges: re.Match[str], location: str) -> Array:
 
 def read_archive(path: Path) -> Iterator[tuple[str, Array]]:
     with path.open("rb") as file:
-        while True:
-            try:
-                key = (matio.read_token(file) or "").strip()
-            except UnicodeDecodeError as error:
-                raise InputError(f"{path} is not a Kaldi archive.") from error
-            if not key:
-                return
-            yield composed(key), _read_values(file, f"{path}:{file.tell()}")
+        try:
+            while key := (matio.read_token(file) or "").strip():
+                yield composed(key), _read_values(file, f"{path}:{file.tell()}")
+        except UnicodeDecodeError as error:
+            raise InputError(f"{path} is not a Kaldi archive.") from error
 
 
 def _read_values(file: BinaryIO, location: str) -> Array:

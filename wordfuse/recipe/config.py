@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import reduce
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -64,13 +65,10 @@ def load_experiment(
     files: Sequence[Path], assignments: Iterable[tuple[str, str]], base: Tree | None = None
 ) -> Experiment:
     """Later files are laid over earlier ones, and `assignments` over all."""
-    tree = base or {}
-    origins: dict[str, str] = {}
     layers = [(str(path), _read_yaml(path)) for path in files]
     layers += [("--set", _nest({key: _parse_value(key, value)})) for key, value in assignments]
-    for origin, layer in layers:
-        tree = _merge(tree, layer)
-        origins |= dict.fromkeys(flatten(layer), origin)
+    tree = reduce(_merge, (layer for _, layer in layers), base or {})
+    origins = {key: origin for origin, layer in layers for key in flatten(layer)}
 
     faults: dict[str, str] = {}
     systems = _define_systems(tree.get("system") or {}, faults)
@@ -108,12 +106,8 @@ def _read_yaml(path: Path) -> Tree:
 
 def _parse_value(key: str, value: str) -> Any:
     """Lists and sections are YAML; anything else, and any pattern, is taken as typed."""
-    structured = (
-        value.lstrip().startswith(("[", "{"))
-        and key not in ("folds.test", "speaker_pattern")
-        and not value.startswith(CONDITION)
-    )
-    return parse_yaml(value, f"--set {key}") if structured else value
+    is_pattern = key in ("folds.test", "speaker_pattern") or value.startswith(CONDITION)
+    return parse_yaml(value, f"--set {key}") if value.lstrip().startswith(("[", "{")) and not is_pattern else value
 
 
 def _nest(flat: Mapping[str, Any]) -> Tree:
@@ -141,15 +135,14 @@ def _define_systems(defined: Any, faults: dict[str, str]) -> dict[str, SystemSet
         return {}
     systems = {}
     for name in {**BUILT_IN, **defined}:
-        changes = dict(defined.get(name, {}))
-        like = str(changes.pop("like", name))
+        like = str(defined.get(name, {}).get("like", name))
         if like not in BUILT_IN:
             faults[f"system.{name}"] = f"a new system needs `like:` with a built-in one. {suggestion(like, BUILT_IN)}"
             continue
         kind, preset = BUILT_IN[like]
-        inherited = _merge(preset, defined.get(like, {})) if like != name else preset
-        inherited = {key: value for key, value in inherited.items() if key != "like"}
-        if system := _validate(kind, _merge(inherited, changes), f"system.{name}.", faults):
+        tree = _merge(_merge(preset, defined.get(like, {})), defined.get(name, {}))
+        tree.pop("like", None)
+        if system := _validate(kind, tree, f"system.{name}.", faults):
             systems[name] = system
     return systems
 

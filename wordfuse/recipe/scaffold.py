@@ -26,20 +26,15 @@ def init(folder: Path, recipe: str) -> None:
         raise InputError(f"{folder} is not empty. Name a new folder.")
     source = ROOT / "egs" / recipe
     importer = load_experiment([source / "conf" / "experiment.yaml"], []).corpus.importer
-    copies = {Path("conf", path.name): path for path in (source / "conf").iterdir()}
-    copies |= {
-        Path("README.md"): source / "README.md",
-        Path("local", f"{importer}.py"): ROOT / "local" / f"{importer}.py",
-    }
+    copies = {f"conf/{path.name}": path for path in (source / "conf").iterdir()}
+    copies |= {"README.md": source / "README.md", f"local/{importer}.py": ROOT / "local" / f"{importer}.py"}
     for name, path in copies.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, folder / name)
     for shared in "steps", "utils":
         (folder / shared).symlink_to(ROOT / shared)
-    write_text(
-        folder / "path.sh",
-        PATH_SH.format(python=shlex.quote(sys.executable), path_sh=shlex.quote(str(ROOT / "path.sh"))),
-    )
+    paths = {"python": shlex.quote(sys.executable), "path_sh": shlex.quote(str(ROOT / "path.sh"))}
+    write_text(folder / "path.sh", PATH_SH.format(**paths))
     head = read_text(source / "run.sh").replace("/../../path.sh", "/path.sh").partition("exec ")[0]
     write_text(folder / "run.sh", head + "\n" + read_text(ROOT / "steps" / "run_stages.sh").partition("\n\n")[2])
     (folder / "run.sh").chmod(0o755)

@@ -1,7 +1,8 @@
 """Printing and plotting what the stages leave on disk."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -21,8 +22,14 @@ from wordfuse.report.plotting import one_panel
 from wordfuse.textfiles import read_tsv
 
 
-def _no_entry(key: str, path: Path, known: list[str]) -> InputError:
-    return InputError(f"{path} has no {key}. {suggestion(key, known, cutoff=0)}")
+def _named(key: str, entries: Iterable[tuple[str, Any]], path: Path) -> Any:
+    """The entries are read only as far as that one."""
+    seen = []
+    for name, entry in entries:
+        if name == key:
+            return entry
+        seen.append(name)
+    raise InputError(f"{path} has no {key}. {suggestion(key, seen, cutoff=0)}")
 
 
 class ArchiveView:
@@ -61,15 +68,8 @@ class ArchiveView:
 
     def _entry(self, key: str) -> Array:
         if self.path.suffix == ".scp":
-            if key not in (locations := read_scp(self.path)):
-                raise _no_entry(key, self.path, list(locations))
-            return read_entry(locations[key])
-        seen = []
-        for id_, values in self._entries():
-            if id_ == key:
-                return values
-            seen.append(id_)
-        raise _no_entry(key, self.path, seen)
+            return read_entry(_named(key, read_scp(self.path).items(), self.path))
+        return _named(key, read_archive(self.path), self.path)
 
 
 class ModelView:
@@ -89,7 +89,7 @@ class ModelView:
             for word, states in self.topology.words.items():
                 yield f"{word}\t{len(states)}\t{np.sum(1 / (1 - self.topology.stay[list(states)])):.1f}"
             return
-        for state in self._states(key):
+        for state in _named(key, self.topology.words.items(), self.folder):
             yield f"state {state}, self-loop {self.topology.stay[state]:.3f}"
             yield from (f"  {line}" for line in emissions.describe_state(state))
 
@@ -102,7 +102,7 @@ class ModelView:
             axes.set(xlabel=header[0], ylabel=header[-1].replace("_", " "))
             return figure
         words = list(self.topology.words) if key is None else [key]
-        states = [self._states(word) for word in words]
+        states = [_named(word, self.topology.words.items(), self.folder) for word in words]
         means = np.einsum("sc,scd->ds", self.emissions.weights, self.emissions.means)[:, np.concatenate(states)]
         figure, axes = one_panel(f"State means of {key or self.folder.name}", min(max(0.3 * len(words), 9), 60), 3.2)
         image = axes.imshow(means, "RdBu_r", vmin=-3, vmax=3, origin="lower", aspect="auto", interpolation="none")
@@ -111,11 +111,6 @@ class ModelView:
             axes.set_xticks(np.cumsum([0, *map(len, states[:-1])]) - 0.5, words, rotation=90, ha="left")
         axes.set(xlabel="state", ylabel="feature")
         return figure
-
-    def _states(self, word: str) -> tuple[int, ...]:
-        if word not in self.topology.words:
-            raise _no_entry(word, self.folder, list(self.topology.words))
-        return self.topology.words[word]
 
 
 class ScoresView:
@@ -140,9 +135,8 @@ class ScoresView:
         return figure
 
     def _n_best(self, key: str | None) -> list[tuple[str, int, str, float]]:
-        if key is not None and key not in self.table.ids:
-            raise _no_entry(key, self.folder, list(self.table.ids))
-        return [entry for entry in self.table.n_best() if key in (None, entry[0])]
+        wanted = None if key is None else _named(key, ((id_, id_) for id_ in self.table.ids), self.folder)
+        return [entry for entry in self.table.n_best() if wanted in (None, entry[0])]
 
 
 class FusionView:

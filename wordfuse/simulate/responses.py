@@ -67,12 +67,11 @@ def read_room(folder: Path, rate: int) -> Room:
     stored = {place: [_stored(clip) for clip in clips.values()] for place, clips in found.items()}
     # One gain for all, since their levels relative to each other are the room's.
     doublings = doublings_for(max(peak_of(samples) for heard in stored.values() for samples, _ in heard))
-    responses = {
-        place: from_onset(
-            [_at_rate(doubled(samples, doublings), stored_rate, rate) for samples, stored_rate in heard], rate
-        )
-        for place, heard in stored.items()
-    }
+    responses = {}
+    for place, heard in stored.items():
+        mono = [(mixed_down(doubled(samples, doublings)), stored_rate) for samples, stored_rate in heard]
+        # A response's samples are per sample: at a lower rate there are fewer, and each must count for more.
+        responses[place] = from_onset([resample(r, old, rate) * np.float32(old / rate) for r, old in mono], rate)
     if silent := [place for place, heard in responses.items() if not any(response.any() for response in heard)]:
         raise InputError(f"in --rir-dir {folder}, every response of {some(silent)} is silent. Take them out.")
     names = ", ".join(next(iter(found.values())))
@@ -107,11 +106,6 @@ def _stored(clip: Clip) -> tuple[Array, int]:
     if "risp_imp" not in (arrays := read_matlab(path)):
         raise InputError(f"{path} is not one of DIRHA's files, so its rate is unknown. Save it as WAV.")
     return arrays["risp_imp"].reshape(-1, 1), rate
-
-
-def _at_rate(channels: Array, stored_rate: int, rate: int) -> Array:
-    # A response's samples are per sample: at a lower rate there are fewer, and each must count for more.
-    return resample(mixed_down(channels), stored_rate, rate) * np.float32(stored_rate / rate)
 
 
 def _geometry(found: Responses) -> dict[str, Array]:

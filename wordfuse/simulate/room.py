@@ -57,7 +57,8 @@ class Room:
         length = len(dry) + round(TAIL_SECONDS * self.rate)
         if is_silent(dry):
             return np.zeros(length, np.float32)
-        heard = _convolved(dry * np.float32(DRY_PEAK / np.abs(dry).max()), response[:length], length)
+        response, dry = response[:length], dry * np.float32(DRY_PEAK / np.abs(dry).max())
+        heard = _convolved(dry, response, max(len(dry) + len(response), length))[:length]
         return heard / max(np.abs(heard).max(), 1)
 
     def mix(
@@ -79,11 +80,8 @@ class Room:
         responses = self.responses[self.places.index(self.noise_place(id_))]
         lead = responses.shape[1]  # the noise has filled the room before the recording begins
         offset, source = excerpt(noise, lead + len(speech), key)
-        size = scipy.fft.next_fast_len(len(source), real=True)
-        spectra = scipy.fft.rfft(source, size) * scipy.fft.rfft(responses, size)
-        heard = within_band(
-            scipy.fft.irfft(spectra, size)[:, lead : len(source)].T, self.rate, recorded_rate, noise.name
-        )
+        heard = _convolved(source, responses, len(source))[:, lead : len(source)].T
+        heard = within_band(heard, self.rate, recorded_rate, noise.name)
         hiss = np.random.default_rng(zlib.crc32(key.encode())).standard_normal(heard.shape, np.float32)
         hiss = within_band(hiss, self.rate, recorded_rate, "of the sensors")
         heard = heard + hiss * np.float32((mean_square(heard) * 10 ** (sensor_db / 10)) ** 0.5)
@@ -116,6 +114,7 @@ def _pick(places: Sequence[str], key: str) -> str:
     return places[int(np.random.default_rng(zlib.crc32(key.encode())).integers(len(places)))]
 
 
-def _convolved(samples: Array, response: Array, length: int) -> Array:
-    size = scipy.fft.next_fast_len(max(len(samples) + len(response), length), real=True)
-    return scipy.fft.irfft(scipy.fft.rfft(samples, size) * scipy.fft.rfft(response, size), size)[:length]
+def _convolved(samples: Array, responses: Array, least: int) -> Array:
+    """Circularly, over at least so many samples."""
+    size = scipy.fft.next_fast_len(least, real=True)
+    return scipy.fft.irfft(scipy.fft.rfft(samples, size) * scipy.fft.rfft(responses, size), size)

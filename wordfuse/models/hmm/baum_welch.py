@@ -47,7 +47,12 @@ def train(
     Phone models serve every word of `lexicon` whose phones were all recorded. Utterances with fewer frames than
     their word has states take no part.
     """
-    flat = _flat_start(settings.emissions, next(iter(examples.values()))[0].shape[1], codewords)
+    name = settings.emissions
+    kind = (Discrete if codewords else Gaussians) if name == "auto" else emissions_class(name)
+    if kind.quantised != bool(codewords):
+        needed = "above 0" if kind.quantised else "0"
+        raise InputError(f"hmm.emissions is {name}, so transform.codewords must be {needed}. Change either.")
+    flat: Trainable = kind.flat_start(next(iter(examples.values()))[0].shape[1], codewords)
     spans = _find_speech(flat, examples, settings)
     if settings.units == "words":
         topology = Topology.whole_word(_lengths(examples, spans, lexicon, settings), settings.silence_states)
@@ -117,14 +122,6 @@ class _Statistics:
         self.sums[:frozen] = moves[:frozen] = 0
         stay = probabilities(moves + PRIOR_FRAMES * np.column_stack([stay, 1 - stay]))[:, 0]
         return Hmm(replace(self.hmm.topology, stay=stay), self.hmm.emissions.maximised(self.sums, settings))
-
-
-def _flat_start(kind: str, dim: int, codewords: int) -> Trainable:
-    emissions = (Discrete if codewords else Gaussians) if kind == "auto" else emissions_class(kind)
-    if emissions.quantised != bool(codewords):
-        needed = "above 0" if emissions.quantised else "0"
-        raise InputError(f"hmm.emissions is {kind}, so transform.codewords must be {needed}. Change either.")
-    return emissions.flat_start(dim, codewords)
 
 
 def _batches(utterances: Sequence[Array]) -> Iterator[tuple[Array, Array]]:

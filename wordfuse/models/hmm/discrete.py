@@ -47,9 +47,10 @@ class Discrete(Trainable):
         return Discrete(probabilities(counts.reshape(-1, counts.shape[2]), floor=0).reshape(counts.shape))
 
     def pomegranate_state(self, state: int) -> Any:
-        from wordfuse.models.hmm.pomegranate_bridge import categorical
+        import torch
+        from pomegranate.distributions import Categorical
 
-        return categorical(self.probabilities[state])
+        return Categorical(torch.tensor(self.probabilities[state]))
 
     def evidence(self, best: BestPath, scores: Array, values: Array) -> dict[str, float]:
         """Cheong et al.'s three tests, each so that higher means accept.

@@ -37,10 +37,6 @@ def fit_normals(means: Array, variances: Array, sums: Array, variance_floor: flo
     return normal.means.numpy(force=True).reshape(means.shape), normal.covs.numpy(force=True).reshape(means.shape)
 
 
-def categorical(table: Array) -> Any:
-    return Categorical(torch.tensor(table))
-
-
 def mixture(weights: Array, means: Array, variances: Array) -> Any:
     from pomegranate.gmm import GeneralMixtureModel  # it takes seconds to import, and training does without it
 
