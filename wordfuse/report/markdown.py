@@ -1,4 +1,4 @@
-"""`RESULTS.md`, and the accuracy table that a run ends with."""
+"""`RESULTS.md`, and the summary that a run ends with."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import product
@@ -28,14 +28,15 @@ FIGURES = {
 SHOWN_NOTES, SHOWN_ROWS, SHOWN_CONFUSIONS = 40, 40, 12
 
 
-def summary(results: Results) -> str:
+def summary(results: Results, headline: Sequence[str]) -> str:
     lines = [_caption(results), *(about_words(results) if results.unbalanced else ())]
-    if results.caveats:
-        lines.append(f"Read with care: {results.caveats}.")
-    return "\n".join(lines) + f"\n\n{_accuracy(results)}\n"
+    care = [f"Read with care: {results.caveats}."] if results.caveats else []
+    return "\n\n".join([*headline, *care, "\n".join(lines), _accuracy(results)]) + "\n"
 
 
-def results_page(results: Results, rejection: Iterable[str], notes: Sequence[str], drawn: Mapping[str, str]) -> str:
+def results_page(
+    results: Results, headline: Sequence[str], rejection: Iterable[str], notes: Sequence[str], drawn: Mapping[str, str]
+) -> str:
     """`drawn` has each figure's path from the page."""
 
     def figures(*names: str) -> list[str]:
@@ -44,6 +45,8 @@ def results_page(results: Results, rejection: Iterable[str], notes: Sequence[str
     parts = [f"# Results: {plain(results.title)}"]
     if results.caveats:
         parts.append(f"**Read with care: {plain(results.caveats)}.**")
+    if headline:
+        parts += ["## What the export does", *headline]
     parts += [*recommendation(results), "## Accuracy", plain(_caption(results)), _accuracy(results)]
     parts += [*figures("accuracy"), *(_by_noise(results) if results.noisy else ())]
     if results.fusions:
@@ -66,7 +69,7 @@ def results_page(results: Results, rejection: Iterable[str], notes: Sequence[str
 
 
 def _caption(results: Results) -> str:
-    caption = f"{results.measure.capitalize()} on {len(results.utterances):,} test utterances"
+    caption = f"{results.measure.capitalize()} without rejection, on {len(results.utterances):,} test utterances"
     if len(results.noises) > 1:
         caption += f"; each SNR is the mean over {len(results.noises)} noises"
     elif results.noises:

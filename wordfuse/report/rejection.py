@@ -27,9 +27,9 @@ KEY = ["system", "method", "condition"]
 Groups = Mapping[Any, pd.DataFrame]  # by the values of `KEY`
 
 
-def write_rejection(folder: Path, results: Results) -> Iterator[str]:
-    """Write the tables and figures, and yield the parts of `RESULTS.md`."""
-    if (table := _verdicts(results)).empty:
+def write_rejection(folder: Path, results: Results, table: pd.DataFrame) -> Iterator[str]:
+    """Write the tables and figures, and yield the parts of `RESULTS.md`. `table` is from `read_verdicts`."""
+    if table.empty:
         return
     settings, groups = results.reported.rejection, cast(Groups, dict(iter(table.groupby(KEY, sort=False))))
     for (system, method, condition), rows in groups.items():
@@ -78,7 +78,7 @@ def _entropies(folder: Path, model: Path) -> Iterator[str]:
     yield markdown_table([["word", "entropy"], *([word, f"{bits:.2f}"] for word, bits in entropies)])
 
 
-def _verdicts(results: Results) -> pd.DataFrame:
+def read_verdicts(results: Results) -> pd.DataFrame:
     """A row for each system, method, condition and utterance."""
     rows = (
         (name, method, condition, id_, word, float(score), int(accepted))

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from wordfuse.decisions.settings import RejectionSettings
 
+TALK = "talk"  # among the conditions of `System.verdicts`: excerpts of speech that holds no command
+
 
 @dataclass(frozen=True)
 class Condition:

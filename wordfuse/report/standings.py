@@ -21,7 +21,8 @@ def recommendation(results: Results) -> Iterator[str]:
     tests = {system: sample.verdict(results.errors(system), results.errors(best)) for system in rivals}
     close = [f"`{system}`" for system, (_, verdict) in tests.items() if verdict != "worse"]
     said = f"**Use `{best}`.** {'In the mean over words, it' if results.unbalanced else 'It'} gets {clean}"
-    said += f" of clean words right, and {noisy[0]} in noise." if noisy else " of clean words right."
+    said += f" of clean words right, and {noisy[0]} in noise" if noisy else " of clean words right"
+    said += ", without rejection."
     if rivals:
         said += " Its mean is the highest, " if results.unbalanced else " It makes the fewest errors, "
         said += f"but is not shown to be better than {some(close)}." if close else "and significantly so."

@@ -7,12 +7,13 @@ from pathlib import Path
 
 from wordfuse.models.model import Model
 from wordfuse.report.figures import accuracy_figures
+from wordfuse.report.headline import write_headline
 from wordfuse.report.lip_figures import pca_modes
 from wordfuse.report.markdown import results_page, summary
 from wordfuse.report.page import report_page
 from wordfuse.report.plotting import save_figure
 from wordfuse.report.privacy import MEDIA
-from wordfuse.report.rejection import write_rejection
+from wordfuse.report.rejection import read_verdicts, write_rejection
 from wordfuse.report.reported import Reported
 from wordfuse.report.results import Results
 from wordfuse.report.room_plan import room_plan
@@ -30,12 +31,14 @@ def write_results(
     """`notes` and `jobs` are of the earlier stages. This one began at those readings of the two clocks."""
     results = Results(reported)
     write_tables(folder, results)
-    rejection = list(write_rejection(folder, results))
+    verdicts = read_verdicts(results)
+    headline = list(write_headline(folder, results, verdicts))
+    rejection = list(write_rejection(folder, results, verdicts))
     (folder / MEDIA).mkdir(exist_ok=True)
     _draw(folder, results)
     drawn = {path.stem: str(path.relative_to(folder)) for path in folder.glob("*/*.png")}
-    write_text(folder / "RESULTS.md", markdown := results_page(results, rejection, notes, drawn))
-    write_text(folder / "summary.txt", summary(results))
+    write_text(folder / "RESULTS.md", markdown := results_page(results, headline, rejection, notes, drawn))
+    write_text(folder / "summary.txt", summary(results, headline))
     audio = {key: value for key, value in reported.settings.items() if key.startswith(TEST_AUDIO)}
     write_json(folder / ABOUT, {"version": ABOUT_VERSION, "caveats": results.caveats or "", "test_audio": audio})
     spent = timing([*jobs, (10, started, time.time(), time.process_time() - cpu_started)])

@@ -14,7 +14,7 @@ BINS = 10
 
 def judged(verdicts: pd.DataFrame, text: Mapping[str, str]) -> pd.DataFrame:
     """With each one's `answer`, one of `ANSWERS`. What `text` does not list is no speech, and so an intruder."""
-    truth = verdicts["utt"].map(text).fillna(UNKNOWN)
+    truth = verdicts["utt"].map(lambda id_: text.get(id_, UNKNOWN))
     answers = np.select([truth == UNKNOWN, truth == verdicts["word"]], ["intruder", "right"], "wrong")
     return verdicts.assign(answer=pd.Categorical(answers, ANSWERS))
 
