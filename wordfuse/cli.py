@@ -3,6 +3,7 @@
 import shlex
 import sys
 from argparse import Namespace
+from importlib.util import find_spec
 from pathlib import Path
 
 from wordfuse import __version__
@@ -35,6 +36,16 @@ def main() -> None:
     add("--rate", type=int, metavar="HZ", help="of the 16-bit little-endian samples on standard input")
     add("--channels", type=int, default=1, metavar="N", help="of those samples (default: 1)")
 
+    evaluate = commands.add_parser("evaluate", help="measure an exported recogniser on new recordings")
+    evaluate.set_defaults(run=_evaluate)
+    add = evaluate.add_argument
+    add("model_dir", metavar="MODEL_DIR", type=Path, help="the export/ folder of stage 11")
+    add("corpus", metavar="CORPUS", type=Path, help="folders of words, a list, a data dir, or a zip or tar file")
+    add("--threshold", type=float, metavar="P", help="the confidence that a word must exceed, 0 to 1")
+    keys = "speaker_pattern, corrections, corpus.vocabulary or corpus.leave_out"
+    add("--set", dest="settings", action="append", default=[], metavar="KEY=VALUE", help=keys)
+    add("--tsv", type=Path, metavar="FILE", help="also write each recording's answer there")
+
     compare = commands.add_parser("compare", help="set experiments' results side by side, with paired tests")
     compare.set_defaults(run=_compare)
     add = compare.add_argument
@@ -62,9 +73,23 @@ def _compare(given: Namespace) -> None:
     print(getattr(comparison, given.format)(), end="")
 
 
+def _check_threshold(threshold: float | None) -> None:
+    if threshold is not None and not 0 <= threshold <= 1:
+        raise InputError(f"--threshold {threshold:g} is not possible: it is a probability, from 0 to 1.")
+
+
+def _evaluate(given: Namespace) -> None:
+    _check_threshold(given.threshold)
+    if missing := [name for name in ("kaldiio", "pandas") if not find_spec(name)]:
+        raise InputError(f"evaluate needs more than the small install. Run: pip install {' '.join(missing)}")
+    use_one_thread()
+    from wordfuse.scoring.evaluate import evaluate
+
+    evaluate(given.model_dir, given.corpus, given.threshold, given.settings, given.tsv)
+
+
 def _recognize(given: Namespace) -> None:
-    if given.threshold is not None and not 0 <= given.threshold <= 1:
-        raise InputError(f"--threshold {given.threshold:g} is not possible: it is a probability, from 0 to 1.")
+    _check_threshold(given.threshold)
     if "-" in given.files and not (given.ctm and 4000 <= (given.rate or 0) <= 768_000 and 1 <= given.channels <= 64):
         raise InputError("standard input needs --ctm, and the samples' rate in Hz, as in: --ctm --rate 16000")
     use_one_thread()

@@ -42,10 +42,21 @@ def list_corpus(
     lexicon = [word for _, word, _ in keyed_lines(settings.lexicon)] if settings.lexicon else []
     vocabulary = frozenset(map(token, settings.vocabulary))
     reading = Reading(speaker_pattern, vocabulary, frozenset(lexicon), bool(folds.file or folds.test))
+    return list_with(loaded, reading, corpus, converted, settings, corrections)
+
+
+def list_with(
+    loaded: Importer,
+    reading: Reading,
+    corpus: Path,
+    converted: Path,
+    settings: CorpusSettings,
+    corrections: Path | None,
+) -> Listing:
     found = loaded.utterances(corpus, converted, reading)
     if not utterances_in(found):
         example = "".join(f" For one, {fault.cause}." for fault in faults_in(found)[:1])
-        raise InputError(f"{corpus} has no recordings that local/{importer.name} knows.{example} {loaded.source}")
+        raise InputError(f"{corpus} has no recordings that local/{loaded.path.name} knows.{example} {loaded.source}")
     found = name_speakers(found, reading, corpus)
     utterances = in_kaldi_order(_one_spelling_of_speakers(utterances_in(found), reading))
     if renamed := [f"{u.former_id} is {u.id}" for u in utterances if u.former_id]:
@@ -98,7 +109,7 @@ def _in_vocabulary(utterances: Sequence[Utterance], reading: Reading) -> list[Ut
     """With one spelling of each word, and the intruders labelled as such."""
     vocabulary = reading.vocabulary
     words = [u.word for u in utterances if u.word in vocabulary or not INTRUDERS.fullmatch(u.word)]
-    chosen = spellings(words, vocabulary, reading.lexicon)
+    chosen = spellings(words, vocabulary or reading.known, reading.lexicon)
     chosen = {word: spelt for word, spelt in chosen.items() if spelt in vocabulary or not vocabulary or not word}
     reading.notes += merge_notes("word", chosen)
     if (count := len(set(chosen.values()))) > MAX_WORDS:

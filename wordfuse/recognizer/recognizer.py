@@ -81,7 +81,7 @@ class Recognizer:
             recordings = [read_audio(Clip(os.fspath(path)), MAX_UTTERANCE_SECONDS, ADVICE) for path in source]
         else:
             recordings = self.by_microphone(*_checked(np.asarray(source), rate), "the array")
-        return self._recognize(recordings, film, threshold)
+        return self.answer(recordings, Clip(str(film)) if film else None, threshold)
 
     def by_microphone(self, channels: Array, rate: int, name: str) -> list[tuple[Array, int]]:
         """From (samples, channels). One channel, or several that are the same, count as the first microphone."""
@@ -112,16 +112,17 @@ class Recognizer:
         scores = dict(zip(table.words, table.scores[0].tolist(), strict=True))
         return Result(best if accepted else UNKNOWN, confidence, best, start, end, scores)
 
-    def _recognize(self, recordings: Sequence[tuple[Array, int]], film: Path | None, threshold: float | None) -> Result:
+    def answer(self, recordings: Sequence[tuple[Array, int]], film: Clip | None, threshold: float | None) -> Result:
         rate, video = self.rate or LOWEST_RATE, None
         whole = [as_speech(samples, recorded_rate, rate) for samples, recorded_rate in recordings]
         longest = max(map(len, whole), default=0)
         kept = trimmed_together(whole, rate) if whole else slice(0, 0)
         start = kept.start / rate
-        if film:
+        if film and self._sees:
             from wordfuse.media.video import read_video  # sound alone does without it
 
-            video = read_video(Clip(str(film), start, None if kept == slice(0, longest) else kept.stop / rate))
+            end = film.end if kept == slice(0, longest) else film.start + kept.stop / rate
+            video = read_video(replace(film, start=film.start + start, end=end))
         result = self.decide([samples[kept] for samples in whole], video, threshold)
         return replace(result, start=start + result.start, end=start + result.end)
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 Rows = Sequence[Sequence[str]]
 
 
-def markdown_table(rows: Rows, names: int = 1) -> str:
+def markdown_table(rows: Rows, names: int = 1, escaped: bool = True) -> str:
     """Markdown that also lines up on a terminal. The first `names` columns are set flush left."""
-    rows = [[plain(cell) for cell in row] for row in rows]
+    rows = [[plain(cell) if escaped else cell for cell in row] for row in rows]
     widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
     rule = ["-" * width if index < names else "-" * (width - 1) + ":" for index, width in enumerate(widths)]
     pads = [str.ljust if index < names else str.rjust for index in range(len(widths))]

@@ -10,12 +10,12 @@ from wordfuse.corpus.files import film_of, has_picture, has_sound
 from wordfuse.corpus.layouts.ids import with_distinct_ids
 from wordfuse.corpus.layouts.listed import listed_speakers, lists_in
 from wordfuse.corpus.layouts.lists import SPREADSHEET_SUFFIXES
-from wordfuse.corpus.layouts.path_levels import Level, choose_speakers, choose_words, folder_levels
+from wordfuse.corpus.layouts.path_levels import Level, choose_any_words, choose_speakers, choose_words, folder_levels
 from wordfuse.corpus.layouts.reading import Reading
 from wordfuse.corpus.layouts.roles import INTRUDERS, NOT_SPEECH, OCCASION, Side, are_sides, side_of
 from wordfuse.corpus.layouts.speakers import find_speaker
 from wordfuse.corpus.names import name_key
-from wordfuse.corpus.utterance import NOBODY, Clip, Fault, Utterance
+from wordfuse.corpus.utterance import NOBODY, UNKNOWN, Clip, Fault, Utterance
 from wordfuse.errors import InputError, some
 from wordfuse.textfiles import composed, read_text
 
@@ -35,6 +35,10 @@ def from_folders(
     # An archive's own top folder does no harm. The innermost folder is kept, since it may be the only word.
     top = Path(os.path.commonpath([path.parent for path in files]))
     top = top.parent if top != corpus and all(path.parent == top for path in files) else top
+    keys = set(map(name_key, reading.known | reading.vocabulary)) if reading.known else set()
+    top = next(
+        (up.parent for up in (top, *top.parents) if up.is_relative_to(corpus) and name_key(up.name) in keys), top
+    )
     folders = {path: path.parts[len(top.parts) : -1] for path in files}
     sides, plain = _sides(folders, reading)
     if side_lists := [path for path in others if path.name in SIDE_LISTS and top.is_relative_to(path.parent)]:
@@ -54,9 +58,12 @@ def from_folders(
     known = Level([speakers.get(path) for path in commands], None)
     if not speakers and (pattern := reading.speaker_pattern):
         known = Level([find_speaker(pattern, str(path.relative_to(corpus))) for path in commands], None)
-    if not (words := choose_words(levels, stems, known, reading)):
-        raise _no_words(corpus, files, others)
-    if words.depth != 0:
+    if not (words := (choose_any_words if reading.known else choose_words)(levels, stems, known, reading)):
+        if not reading.known:
+            raise _no_words(corpus, files, others)
+        words = Level([UNKNOWN] * len(commands), None)
+        reading.notes.append("the paths name no words, so every recording counts as other speech")
+    elif words.depth != 0:
         source = "the folders" if words.depth else "the names of the files"
         reading.notes.append(f"the words are taken from {source}: {words}")
     for level in levels:  # such as train/ and test/ with extra/ beside them
@@ -93,7 +100,7 @@ def _utterance(
 
 def _speech(corpus: Path, recordings: Sequence[Path], reading: Reading) -> list[Path]:
     def is_noise(folder: Path) -> bool:
-        return any(NOT_SPEECH.fullmatch(n) and n not in reading.vocabulary for n in folder.relative_to(corpus).parts)
+        return any(map(NOT_SPEECH.fullmatch, {*folder.relative_to(corpus).parts} - reading.vocabulary - reading.known))
 
     noisy = set(filter(is_noise, {path.parent for path in recordings}))
     reading.pass_over("as noise or silence", [path for path in recordings if path.parent in noisy], corpus)
@@ -109,7 +116,7 @@ def _without_silent_twins(recordings: Sequence[Path]) -> list[Path]:
 
 def _sides(folders: Mapping[Path, Sequence[str]], reading: Reading) -> tuple[Sides, dict[Path, list[str]]]:
     """Each recording's side of a split, and its folders without the one that says so."""
-    words, paths = set(map(name_key, reading.vocabulary)), set(map(tuple, folders.values()))
+    words, paths = set(map(name_key, reading.vocabulary | reading.known)), set(map(tuple, folders.values()))
     markers: set[tuple[int, str]] = set()
     for depth in range(max(map(len, paths))):
         names = {path[depth] for path in paths if path[depth:] and not INTRUDERS.fullmatch(path[depth])}

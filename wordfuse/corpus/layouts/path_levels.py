@@ -40,8 +40,8 @@ def folder_levels(folders: Sequence[Sequence[str]]) -> list[Level]:
 def choose_words(levels: Sequence[Level], stems: Sequence[str], speakers: Level, reading: Reading) -> Level | None:
     """`speakers` are those that are known already. None if nothing in the paths could be the word."""
     folders = [level for level in levels if level.varies]
-    in_names, leading = _name_levels(stems), Level([stem.partition("_")[0] for stem in stems], None)
-    for known in reading.vocabulary, reading.lexicon:
+    in_names, leading = [level for level in _name_levels(stems) if level.varies], _leading(stems)
+    for known in reading.vocabulary, reading.lexicon, reading.known:
         keys = set(map(name_key, known))
         if matching := [level for level in folders if level.names & keys]:
             covered = [level for level in matching if level.names <= keys]
@@ -69,6 +69,23 @@ def choose_words(levels: Sequence[Level], stems: Sequence[str], speakers: Level,
     return level
 
 
+def choose_any_words(levels: Sequence[Level], stems: Sequence[str], speakers: Level, reading: Reading) -> Level | None:
+    """Like `choose_words`, for an export's new recordings, which may all be of one word, known or not."""
+    keys = set(map(name_key, reading.vocabulary or reading.known))
+    whole, *parts = *_name_levels(stems), _leading(stems)
+    # One known word in a part of the names may be chance, as in go-team-meeting.wav, unless such parts repeat.
+    parts = [part for part in parts if len(part.names & keys) > 1 or len(part.names) <= max(len(stems) / 2, 1)]
+    matching = [level for level in [*reversed(levels), whole, *parts] if level.names & keys]
+    if any(len(level.names & keys) > 1 or (level.varies and level.depth is not None) for level in matching):
+        return choose_words(levels, stems, speakers, reading) or matching[0]
+    if matching:
+        return matching[0]
+    possible = [level for level in levels if not (_is_no_person(level) or all_match(SPEAKER, level.names))]
+    # Talk is often filed by speaker or by day, and those folders are no words.
+    words = choose_words(levels if possible else [], stems, speakers, reading)
+    return words or next((level for level in reversed(possible) if None not in level.values), None)
+
+
 def choose_speakers(levels: Sequence[Level], words: Level, stems: Sequence[str]) -> Level | None:
     """Folders above the words are the speakers, unless they could as well be rooms or sessions of the same people."""
     above = [level for level in levels[: words.depth] if level.varies and None not in level.values]
@@ -92,7 +109,11 @@ def _name_levels(stems: Sequence[str]) -> list[Level]:
     parts = [[part for part in re.split(r"[-_ .]+", stem) if not part.isdecimal()] for stem in stems]
     choices = [[_NUMBERS_AROUND.sub("", stem) or None for stem in stems]]
     choices += [[name[index] if index < len(name) else None for name in parts] for index in range(NAME_PARTS)]
-    return [level for values in choices if (level := Level(values, None)).varies]
+    return [Level(values, None) for values in choices]
+
+
+def _leading(stems: Sequence[str]) -> Level:
+    return Level([stem.partition("_")[0] for stem in stems], None)
 
 
 def _among(levels: Sequence[Level], speakers: Level) -> Level:

@@ -16,6 +16,7 @@ class Reading:
     vocabulary: frozenset[str] = frozenset()
     lexicon: frozenset[str] = frozenset()  # its words
     folds_are_set: bool = False  # by the settings, which come before any split of the corpus
+    known: frozenset[str] = frozenset()  # an export's words. With them, a corpus may have one word, or name none
     notes: list[str] = field(default_factory=list)
     labels: list[str] = field(default_factory=list)
     speakers_from: str | None = None  # what in the corpus states its speakers, which no pattern then overrides
