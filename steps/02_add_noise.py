@@ -1,9 +1,12 @@
 #!/usr/bin/env python3
-"""Stage 2: add a noise to every utterance of a data dir. In a recipe, also rooms and clips without speech."""
+"""Stage 2: add a noise to every utterance of a data dir. In a recipe, also rooms, variants and other speech."""
 
 import re
 from argparse import Namespace
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +17,24 @@ from wordfuse.corpus.datadir import read_data_dir, write_data_dir
 from wordfuse.corpus.files import find_files
 from wordfuse.corpus.rates import read_rates, read_speech_and_rate, write_rates
 from wordfuse.corpus.settings import BEAMFORMED, Microphone
+from wordfuse.corpus.splits import TALK_SUFFIX
+from wordfuse.corpus.utterance import UNKNOWN, Utterance
 from wordfuse.digests import digest, file_digest, listing_digest
 from wordfuse.errors import InputError
 from wordfuse.jobs import Job, Output, Sharded, Task, Unstamped
+from wordfuse.jobs.stamp import Stamp
 from wordfuse.media.audio import read_audio, read_speech
-from wordfuse.recipe.conditions import CLEAN, Condition, Noisy, Speechless, test_conditions
+from wordfuse.recipe.conditions import (
+    CLEAN,
+    Commandless,
+    Condition,
+    Noisy,
+    Speechless,
+    Talk,
+    Varied,
+    stretch,
+    test_conditions,
+)
 from wordfuse.recipe.noises import find_noise
 from wordfuse.recipe.plan import Plan
 from wordfuse.recipe.shards import per_utterance
@@ -33,10 +49,12 @@ from wordfuse.simulate.settings import (
     RoomSettings,
     SpeechPower,
     Stretch,
+    TalkPart,
 )
 from wordfuse.textfiles import as_name, write_keyed, write_tsv
 
 FILE_BYTES = 2200  # that a file wastes in its last block, on average
+HELD_OUT_TALK = 4  # times fewer excerpts than to train on
 
 
 class Mix(Task):
@@ -78,6 +96,70 @@ class MakeSpeechless(Task):
         noises = [load_noise(name, self.noise_files[name], self.rate, stretch) for name, stretch in self.noises]
         clips = speechless_clips(noises, self.generated, self.rate, self.seed)
         write_data_dir(out.folder, [stored_as(*clip, self.rate, out.folder) for clip in clips], out.published)
+
+
+class Vary(Task):
+    data: Sharded[Path]
+    copies: int
+    noises: Mapping[str, Stretch]
+    noise_files: Unstamped[Mapping[str, Path | None]]
+    seed: int
+    rate: int
+
+    def run(self, out: Output) -> None:
+        import numpy as np
+
+        from wordfuse.simulate.variation import Spanned, copies_of, write_spanned
+
+        noises = [load_noise(name, self.noise_files[name], self.rate, part) for name, part in self.noises.items()]
+        utterances = read_data_dir(self.data)
+        clips = (
+            (replace(u, id=f"{u.id}~{number:02}"), copy)
+            for u in utterances
+            if u.audio and u.word != UNKNOWN
+            for samples in [read_speech(u.audio, self.rate)]
+            for number, copy in enumerate(copies_of(u.id, samples, self.rate, noises, self.copies, self.seed))
+        )
+        # A dead microphone or a shard of intruders gives none, and a data dir cannot be empty.
+        blank = replace(utterances[0], id=f"{utterances[0].id}~00", word=UNKNOWN)
+        first = next(clips, (blank, Spanned(np.zeros(self.rate // 10, np.float32), 0, 0)))
+        write_spanned(out.folder, chain([first], clips), self.rate, out.published)
+
+
+class CutTalk(Task):
+    folder: Unstamped[Path | None]
+    part: TalkPart
+    plain: bool
+    count: int
+    noises: Mapping[str, Stretch]
+    noise_files: Unstamped[Mapping[str, Path | None]]
+    seed: int
+    rate: int
+
+    def run(self, out: Output) -> None:
+        from wordfuse.simulate.talk import excerpts, generated_talk, read_talk
+        from wordfuse.simulate.variation import write_spanned
+
+        sounds = read_talk(self.folder, self.part, self.rate) if self.folder else generated_talk(self.part, self.rate)
+        if not self.folder:
+            out.note("other speech is synthetic, so real talk is let in more often. Give recordings with --talk-dir")
+        noises = [load_noise(name, self.noise_files[name], self.rate, part) for name, part in self.noises.items()]
+        cut = enumerate(excerpts(sounds, self.part, self.count, self.rate, None if self.plain else noises, self.seed))
+        clips = ((Utterance(f"talk-{number:05}{TALK_SUFFIX}", "talk", UNKNOWN), clip) for number, clip in cut)
+        write_spanned(out.folder, clips, self.rate, out.published)
+
+
+class FetchTalk(Task):
+    url: str
+    stamps_code, online = False, True
+
+    def run(self, out: Output) -> None:
+        from wordfuse.intake.download import download, unpack
+
+        remedy = "The run goes on without it. Recognisers that have heard talk do better: give some with --talk-dir."
+        download(self.url, archive := out.folder / "the download", remedy)
+        unpack(archive, out.folder, remedy)
+        archive.unlink()
 
 
 class FetchNoise(Task):
@@ -217,6 +299,10 @@ class Stage(stages.Mixing):
         seed, prepared = self.settings.seed + (microphone or 0), self.corpus.job
         if isinstance(condition, Speechless):
             return Sound(self._speechless(condition, folder, seed), folder)
+        if isinstance(condition, Talk):  # every microphone hears the same
+            return Sound(self._talk(condition, folder), folder)
+        if isinstance(condition, Varied):
+            return Sound(self._varied(condition, folder, seed, self.sound(CLEAN, microphone)), folder)
         if isinstance(condition, Noisy) and self.room:
             return Sound(self._mixed_in_room(condition, self.room), folder)
         if isinstance(condition, Noisy):
@@ -230,12 +316,50 @@ class Stage(stages.Mixing):
             return Sound(prepared, prepared.folder / folder.relative_to("data/clean"))
         return Sound(per_utterance(self.corpus, job), folder)
 
+    def talk_download(self) -> Job | None:
+        url, given = self.experiment.talk.url, self.plan.request.memory.talk_dir
+        return Job(2, "downloads/talk", FetchTalk(url)) if url and not given else None
+
+    @stages.once
+    def talk_folder(self) -> Path | None:
+        memory, download = self.plan.request.memory, self.talk_download()
+        fetched = memory.workdir / download.folder if memory.workdir and download else None
+        return fetched if fetched and Stamp.read(fetched) else memory.talk_dir
+
     def _speechless(self, condition: Speechless, folder: Path, seed: int) -> Job:
-        noises = {name: self.noise(name) for name, _ in condition.noises}
-        files = {name: noise.path for name, noise in noises.items()}
+        files, downloads, contents = self._noises(name for name, _ in condition.noises)
         task = MakeSpeechless(condition.noises, files, condition.generated, seed, self.rate)
+        return Job(2, str(folder), task, downloads, contents=contents)
+
+    def _talk(self, condition: Talk, folder: Path) -> Job:
+        part, source, noises = condition.part, self.talk_folder(), self._training_noises(not condition.plain)
+        files, downloads, contents = self._noises(noises)
+        count = self.experiment.talk.excerpts // (1 if part == "train" else HELD_OUT_TALK)
+        task = CutTalk(source, part, condition.plain, count, noises, files, self.settings.seed, self.rate)
+        return Job(2, str(folder), task, downloads, contents=digest([contents, self._talk_digest]))
+
+    @cached_property
+    def _talk_digest(self) -> str | None:
+        if folder := self.plan.request.memory.talk_dir:
+            return listing_digest(folder, find_files(folder))
+        # A download goes by its stamp, since copying the work directory changes its files' times.
+        stamp = Stamp.read(fetched) if (fetched := self.talk_folder()) else None
+        return digest([stamp.key, stamp.files]) if stamp else None
+
+    def _varied(self, condition: Varied, folder: Path, seed: int, clean: Sound) -> Job:
+        files, downloads, contents = self._noises(noises := self._training_noises())
+        task, size = Vary(clean.data, condition.copies, noises, files, seed, self.rate), 1 + condition.copies
+        job = Job(2, str(folder), task, (clean.job, *downloads), contents=contents, size=size * self._copy_bytes)
+        return per_utterance(self.corpus, job)
+
+    def _training_noises(self, wanted: bool = True) -> dict[str, Stretch]:
+        return {name: stretch(self.settings, name, for_tests=False) for name in self.settings.train if wanted}
+
+    def _noises(self, names: Iterable[str]) -> tuple[dict[str, Path | None], list[Job], str]:
+        """Their files, the jobs that download any, and a digest of the others."""
+        noises = {name: self.noise(name) for name in names}
         downloads = [job for noise in noises.values() for job in noise.download]
-        return Job(2, str(folder), task, downloads, contents=digest([noise.digest for noise in noises.values()]))
+        return {name: n.path for name, n in noises.items()}, downloads, digest([n.digest for n in noises.values()])
 
     def _room(self, measured: Path | None) -> tuple[Job | None, int]:
         """The job that makes the room, if there is one, and the number of microphones."""
@@ -268,7 +392,7 @@ class Stage(stages.Mixing):
         jobs, folders = zip(*(self.sound(condition, microphone) for microphone in self.microphones), strict=True)
         inputs = tuple(dict.fromkeys(jobs))
         job = Job(2, f"data/{condition.name}/{BEAMFORMED}", Beamform(folders), inputs, size=self._copy_bytes)
-        return Sound(job if isinstance(condition, Speechless) else per_utterance(self.corpus, job), job.folder)
+        return Sound(job if isinstance(condition, Commandless) else per_utterance(self.corpus, job), job.folder)
 
     @staticmethod
     def add_options(parser: Parser) -> None:

@@ -17,13 +17,13 @@ from wordfuse.corpus.settings import Microphone
 from wordfuse.corpus.utterance import UNKNOWN, Utterance
 from wordfuse.digests import digest, listing_digest
 from wordfuse.errors import InputError, describe, fault_list, some
-from wordfuse.features.description import Description, read_description
+from wordfuse.features.description import ENCODER, Description, read_description
 from wordfuse.features.front_end import FrontEnd
 from wordfuse.features.settings import KINDS, VISUAL
 from wordfuse.jobs import Job, Output, Sharded, Task, Unstamped
 from wordfuse.jobs.sources import module_file
 from wordfuse.media.audio import read_speech
-from wordfuse.recipe.conditions import CLEAN, Condition, Speechless, Spoken
+from wordfuse.recipe.conditions import CLEAN, Commandless, Condition, Spoken
 from wordfuse.recipe.feature_source import UserScp
 from wordfuse.recipe.shards import per_utterance
 
@@ -34,11 +34,13 @@ WHISPER_BYTES = 512  # a frame, for whisper-base
 class AudioFeatures(Task):
     data: Sharded[Path]
     description: Description
+    encoder: Path | None = None
 
     def run(self, out: Output) -> None:
         rate = self.description.rate
         assert rate
-        utterances, front_end, faults, durations = read_data_dir(self.data), FrontEnd(self.description), [], {}
+        front_end = FrontEnd(self.description.with_encoder(self.encoder and self.encoder.absolute()))
+        utterances, faults, durations = read_data_dir(self.data), [], {}
         # Whisper's states are wide, and nothing is lost by keeping 8 bits of each.
         with ArchiveWriter(out.folder / "feats.ark", compress=self.description.kind == "whisper") as archive:
             for first in range(0, len(utterances), BATCH):
@@ -101,15 +103,17 @@ class ImportFeatures(Task):
 
 
 class FetchWhisper(Task):
-    """Into Hugging Face's cache, where jobs without a network find it."""
-
     model: str
-    stamps_code, online = False, True
+    layers: int
+    online = True
 
     def run(self, out: Output) -> None:
-        from wordfuse.features.whisper import load
+        from wordfuse.features.whisper_files import whisper_folder
 
-        load(self.model)
+        whisper_folder(self.model)  # before the slow imports
+        from wordfuse.features.whisper_graph import quantised_encoder
+
+        (out.folder / ENCODER).write_bytes(quantised_encoder(self.model, self.layers))
 
 
 class Stage(stages.AudioFeatures):
@@ -122,17 +126,13 @@ class Stage(stages.AudioFeatures):
             name = f"{condition.name}/{sound.data.name}"
         else:
             name = "dry" if self.plan.mixing.room else condition.name
-        inputs, contents = [sound.job], None
-        if description.whisper and (model := Path(description.whisper.model)).is_absolute() and model.is_dir():
-            contents = listing_digest(model, find_files(model))
-        elif description.whisper:
-            inputs.append(self._download(description.whisper.model))
-        task, sources = AudioFeatures(sound.data, description), (module_file(description.module),)
-        job = Job(3, f"feats/{description.kind}/{name}", task, inputs, contents=contents, sources=sources)
-        if isinstance(condition, Speechless):
+        encoder, sources = self.encoder(description), (module_file(description.module),)
+        task = AudioFeatures(sound.data, description, encoder.folder / ENCODER if encoder else description.encoder)
+        job = Job(3, f"feats/{description.kind}/{name}", task, [*filter(None, [encoder]), sound.job], sources=sources)
+        if isinstance(condition, Commandless):
             return job
         values = description.mfcc.cepstra if description.mfcc else description.fbank and description.fbank.mel_bins
-        frames = 1000 * self.corpus.seconds / (description.frame_ms or 1)
+        frames = 1000 * self.corpus.seconds * (1 + getattr(condition, "copies", 0)) / (description.frame_ms or 1)
         return per_utterance(self.corpus, replace(job, size=round(frames * (4 * values if values else WHISPER_BYTES))))
 
     @stages.once
@@ -161,8 +161,13 @@ class Stage(stages.AudioFeatures):
         )
 
     @stages.once
-    def _download(self, model: str) -> Job:
-        return Job(3, "downloads/whisper", FetchWhisper(model))
+    def encoder(self, description: Description) -> Job | None:
+        """In stage 2, so that a run which cannot get it stops before any work."""
+        if description.encoder or not (whisper := description.whisper):
+            return None
+        model, task = Path(whisper.model), FetchWhisper(whisper.model, whisper.layers)
+        contents = listing_digest(model, find_files(model)) if model.is_absolute() and model.is_dir() else None
+        return Job(2, "downloads/whisper", task, contents=contents)
 
     @staticmethod
     def add_options(parser: Parser) -> None:

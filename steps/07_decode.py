@@ -19,7 +19,7 @@ from wordfuse.features.description import read_description
 from wordfuse.features.settings import VISUAL
 from wordfuse.jobs import Job, Output, Sharded, Task, Unstamped
 from wordfuse.jobs.sharding import joined, part_of
-from wordfuse.recipe.conditions import CLEAN, Condition, Noisy, Speechless
+from wordfuse.recipe.conditions import CLEAN, Commandless, Condition, Noisy
 from wordfuse.recipe.plan import Plan
 from wordfuse.recipe.shards import JoinParts
 from wordfuse.recipe.systems import Single
@@ -45,7 +45,8 @@ class Decode(Task):
         from wordfuse.models.model import Model
 
         model, description = Model.load(self.model, self.transform_file), read_description(self.data)
-        if "supplied" not in (description.kind, model.features.kind) and description != model.features:
+        needed = model.features.with_encoder(None)
+        if "supplied" not in (description.kind, needed.kind) and description != needed:
             raise InputError(
                 f"the features of {self.data} were not made as {self.model} needs them: compare feats.json with "
                 "`features` in model.json. Decode the data dir that they were made from instead."
@@ -85,7 +86,7 @@ class Stage(stages.Decoding):
         features = self.plan.features(system.features, condition, self.plan.listener(system.microphone))
         folder, code = f"exp/{split.name}/{system.name}/decode_{condition.name}", system.user_code
         job = self._job(folder, self.plan.model(split, system), features, code)
-        if isinstance(condition, Speechless):
+        if isinstance(condition, Commandless):
             return job
         everything, shards = self._rows(split, "video" if system.features.is_visual else "audio")
         if not features[0].parts:
@@ -129,7 +130,7 @@ class Stage(stages.Decoding):
         plan, wanted, stored = self.plan, Model.load(given.model_dir).features, self.corpus.features
         if wanted.kind == "supplied" and not (stored and stored.kind == "supplied"):
             raise InputError(f"the model was trained on supplied features, and {given.data_dir} has none such.")
-        if wanted.kind in (*VISUAL, "supplied") or not self.corpus.has_waveforms or stored == wanted:
+        if wanted.kind in (*VISUAL, "supplied") or not self.corpus.has_waveforms or stored == wanted.with_encoder(None):
             features = plan.described_features(wanted, CLEAN, None)
         else:
             features = [plan.audio_features.extracted(wanted, CLEAN, plan.listener())]

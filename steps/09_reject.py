@@ -11,7 +11,7 @@ from wordfuse.decisions.scores import ScoreTable
 from wordfuse.decisions.settings import RejectionSettings
 from wordfuse.digests import digest
 from wordfuse.jobs import Job, Output, Task, Unstamped
-from wordfuse.recipe.conditions import CLEAN, Condition, learning_conditions, noise_alone
+from wordfuse.recipe.conditions import CLEAN, Condition, Talk, learning_conditions, noise_alone
 from wordfuse.recipe.needs import rejection_noises
 from wordfuse.recipe.systems import System
 from wordfuse.textfiles import write_tsv
@@ -27,7 +27,7 @@ class FitRejection(Task):
         held_out = HeldOut.load(self.tables, self.text)
         rejector = Rejector.fit(self.method, held_out, self.settings)
         rejector.save(out.folder)
-        if not held_out.shows(self.settings.false_alarm / 100):
+        if not (held_out.shows(self.settings.false_alarm / 100) or held_out.groups("talk")):
             out.note(TOO_FEW)
         print(*rejector.summary(held_out), sep="\n")
 
@@ -56,6 +56,8 @@ class Stage(stages.Rejecting):
         tables = [(plan.scores(turn, system, c), c != CLEAN, turn.left_out) for turn in turns for c in spoken]
         if plan.hears_speechless(system):  # nobody speaks there, so the split's own models can be asked
             tables += [(plan.scores(split, system, alone), True, ()) for alone in noise_alone(spoken, noises)]
+        if plan.hears_talk(system):
+            tables.append((plan.scores(split, system, Talk("dev")), False, ()))
         text = {utterance.id: utterance.word for turn in turns for utterance in turn.test}
         folders = [(job.folder, noisy, left_out) for job, noisy, left_out in tables]
         task = FitRejection(method, settings.model_copy(update={"systems": ()}), folders, text)

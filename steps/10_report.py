@@ -9,7 +9,7 @@ from wordfuse.digests import digest, file_digest
 from wordfuse.jobs import Output, Task, Unstamped
 from wordfuse.jobs.job import Job, with_inputs
 from wordfuse.jobs.stamp import Stamp
-from wordfuse.recipe.conditions import CLEAN, SILENCE, Condition, Noisy, noise_alone, test_conditions
+from wordfuse.recipe.conditions import CLEAN, SILENCE, Condition, Noisy, Talk, noise_alone, test_conditions
 from wordfuse.recipe.config import flatten
 from wordfuse.recipe.feature_source import Computed, UserScp
 from wordfuse.recipe.layout import PACKAGE
@@ -87,6 +87,8 @@ class Stage(stages.Stage):
         judged: list[Condition] = [*self.conditions]
         if plan.hears_speechless(system):
             judged += [*noise_alone(self.conditions), SILENCE]
+        if plan.hears_talk(system):
+            judged.append(Talk("test", plain=True))
         return reported.System(
             scores={c.name: [self._read(plan.scores(fold, system, c)) for fold in folds] for c in self.conditions},
             verdicts={

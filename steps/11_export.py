@@ -14,11 +14,13 @@ from wordfuse.decisions.fusion import Fusion
 from wordfuse.decisions.rejection import Rejector
 from wordfuse.digests import file_digest
 from wordfuse.errors import InputError, some
+from wordfuse.features.description import ENCODER
 from wordfuse.jobs import Job, Output, Task, Unstamped
 from wordfuse.jobs.edits import is_edited
 from wordfuse.jobs.ledger import Ledger
-from wordfuse.recipe.systems import Fused, System, best_of, is_self_contained
-from wordfuse.recognizer.export import FILE, Manifest, Stream, window_seconds
+from wordfuse.recipe.feature_source import Computed
+from wordfuse.recipe.systems import Fused, System, best_of, has_head, is_self_contained
+from wordfuse.recognizer.export import FILE, Manifest, Stream, shortest_seconds, window_seconds
 from wordfuse.recognizer.settings import ExportSettings
 
 
@@ -29,8 +31,10 @@ class Export(Task):
     streams: Sequence[Stream]
     microphones: int
     models: Mapping[str, Path]
+    encoder: Path | None
     fusion: Path | None
     rejector: Path
+    head_rejector: tuple[str, Path] | None  # for `adapt`, which keeps only that stream of a fusion
     settings: ExportSettings
     background: Unstamped[Path | None]
     editable = FILE
@@ -40,7 +44,9 @@ class Export(Task):
         from wordfuse.recognizer.site import site_threshold
 
         for name, folder in self.models.items():
-            Model.load(folder).export(out.folder / "models" / name)
+            Model.load(folder).export(out.folder / "models" / name, self.encoder)
+        if self.head_rejector:
+            Rejector.load(self.head_rejector[1]).save(out.folder / "models" / self.head_rejector[0])
         if self.fusion:
             Fusion.load(self.fusion).save(out.folder / "fusion")
         (rejector := Rejector.load(self.rejector)).save(out.folder / "rejection")
@@ -50,13 +56,15 @@ class Export(Task):
                 f"the report measures. Of held-out speakers' right answers it rejects {rejector.misses(threshold):.1%}."
             )
             rejector = replace(rejector, threshold=threshold)
+        durations = [u.duration or 0 for u in read_data_dir(self.data) if u.word != UNKNOWN]
         manifest = Manifest(
             system=self.system,
             label=self.label,
             streams=tuple(self.streams),
             microphones=self.microphones,
             threshold=rejector.threshold,
-            window_seconds=window_seconds([u.duration or 0 for u in read_data_dir(self.data) if u.word != UNKNOWN]),
+            window_seconds=window_seconds(durations),
+            shortest_seconds=shortest_seconds(durations),
         )
         manifest.save(out.folder)
         if self.background:
@@ -118,6 +126,11 @@ class Stage(stages.Exporting):
         models = {stream.model: plan.model(split, stream) for stream in system.streams}
         fusion = plan.fusing.fusion(split, system) if isinstance(system, Fused) else None
         rejector = plan.rejecting.rejector(split, system, "confidence")
+        encoder = None
+        if any(stream.features == Computed("whisper") for stream in system.streams):
+            encoder = plan.audio_features.encoder(plan.description("whisper"))
+        head = next(filter(has_head, system.streams), None) if fusion else None
+        alone = plan.rejecting.rejector(split, head, "confidence") if head else None
         task = Export(
             system.name,
             self.corpus.label,
@@ -125,12 +138,14 @@ class Stage(stages.Exporting):
             [Stream(model=stream.model, microphone=plan.listener(stream.microphone) or 0) for stream in system.streams],
             len(plan.microphones) or 1,
             {name: job.folder for name, job in models.items()},
+            encoder.folder / ENCODER if encoder else None,
             fusion.folder if fusion else None,
             rejector.folder,
+            (head.model, alone.folder) if head and alone else None,
             settings.model_copy(update={"background": None}),
             settings.background,
         )
-        inputs = [self.corpus.job, *models.values(), *filter(None, [fusion]), rejector]
+        inputs = [self.corpus.job, *models.values(), *filter(None, [encoder, fusion, alone]), rejector]
         return Job(11, "export", task, inputs, contents=file_digest(site) if (site := settings.background) else None)
 
 

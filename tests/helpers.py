@@ -18,6 +18,7 @@ import soundfile
 
 REPO = Path(__file__).resolve().parent.parent
 ENVIRONMENT = {**os.environ, "WORDFUSE_PYTHON": sys.executable, "no_proxy": "127.0.0.1"}
+ENVIRONMENT |= {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(REPO / "tests/no models")}
 TIMED = "timing.tsv", "report.html"
 SMALL = (
     "noise.test=synthetic_hiss",
@@ -124,7 +125,7 @@ def serving(folder):
         server.server_close()
 
 
-def tiny_whisper(folder):
+def tiny_whisper(folder, width=16):
     """A Whisper with random weights, in the publisher's format."""
     import torch
     from transformers import WhisperConfig, WhisperModel
@@ -132,5 +133,5 @@ def tiny_whisper(folder):
     torch.manual_seed(0)
     sizes = {"layers": 2, "attention_heads": 2, "ffn_dim": 32}
     both = {f"{side}_{name}": size for side in ("encoder", "decoder") for name, size in sizes.items()}
-    WhisperModel(WhisperConfig(d_model=16, init_std=0.2, **both)).save_pretrained(folder)
+    WhisperModel(WhisperConfig(d_model=width, init_std=0.2, **both)).save_pretrained(folder)
     return folder

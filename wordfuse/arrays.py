@@ -21,6 +21,10 @@ def sigmoid(x: Array) -> Array:
     return np.exp(-np.logaddexp(0, -x))
 
 
+def unit_rows(rows: Array) -> Array:
+    return rows / np.sqrt(np.square(rows).sum(axis=1, keepdims=True) + 1e-12)
+
+
 def numbers(values: Array, digits: int = 7) -> str:
     return " ".join(value if isinstance(value, str) else f"{value:.{digits}g}" for value in values.tolist())
 

@@ -46,6 +46,14 @@ def main() -> None:
     add("--set", dest="settings", action="append", default=[], metavar="KEY=VALUE", help=keys)
     add("--tsv", type=Path, metavar="FILE", help="also write each recording's answer there")
 
+    adapt = commands.add_parser("adapt", help="make a new export that also knows a corpus's speakers and words")
+    adapt.set_defaults(run=_adapt)
+    add = adapt.add_argument
+    add("model_dir", metavar="MODEL_DIR", type=Path, help="an export that has the system `pretrained`")
+    add("corpus", metavar="CORPUS", type=Path, help="about three takes of each word, in any layout that evaluate reads")
+    add("out_dir", metavar="OUT_DIR", type=Path, help="a new or empty folder")
+    add("--set", dest="settings", action="append", default=[], metavar="KEY=VALUE", help=keys)
+
     compare = commands.add_parser("compare", help="set experiments' results side by side, with paired tests")
     compare.set_defaults(run=_compare)
     add = compare.add_argument
@@ -78,11 +86,22 @@ def _check_threshold(threshold: float | None) -> None:
         raise InputError(f"--threshold {threshold:g} is not possible: it is a probability, from 0 to 1.")
 
 
+def _prepare_for_a_corpus(command: str, *packages: str) -> None:
+    if missing := [name for name in packages if not find_spec(name)]:
+        raise InputError(f"{command} needs more than the small install. Run: pip install {' '.join(missing)}")
+    use_one_thread()
+
+
+def _adapt(given: Namespace) -> None:
+    _prepare_for_a_corpus("adapt", "kaldiio")
+    from wordfuse.recognizer.adapt import adapt
+
+    adapt(given.model_dir, given.corpus, given.out_dir, given.settings)
+
+
 def _evaluate(given: Namespace) -> None:
     _check_threshold(given.threshold)
-    if missing := [name for name in ("kaldiio", "pandas") if not find_spec(name)]:
-        raise InputError(f"evaluate needs more than the small install. Run: pip install {' '.join(missing)}")
-    use_one_thread()
+    _prepare_for_a_corpus("evaluate", "kaldiio", "pandas")
     from wordfuse.scoring.evaluate import evaluate
 
     evaluate(given.model_dir, given.corpus, given.threshold, given.settings, given.tsv)

@@ -56,3 +56,24 @@ def test_rates_and_calibration_of_a_worked_example():
     assert detection(rows, [49, 50]) == [0, 50]
     # At 40% intruders all weigh alike: a third of the high bin is right, and half of the low one.
     assert calibration_error(reliability(rows, 40)) == pytest.approx(0.6 * (0.95 - 1 / 3) + 0.4 * (0.5 - 0.15))
+
+
+def with_talk(words, commands):
+    """Right answers fit at N(4, 0.5), left-out words at N(3, 1) and talk at N(-1, 1)."""
+    rng, kinds = np.random.default_rng(0), np.repeat(["command", "left out", "talk"], [commands, 200, 2000])
+    fit = rng.normal(*np.repeat([[4, 0.5], [3, 1], [-1, 1]], [commands, 200, 2000], axis=0).T)
+    scores = np.tile(-np.arange(words, dtype=float), (len(fit), 1))
+    table = ScoreTable(tuple(map(str, range(len(fit)))), tuple(map(str, range(words))), scores, {"fit": fit})
+    rejector = Rejector.fit("confidence", HeldOut(table, kinds == "command", kinds, fit > 99), RejectionSettings())
+    return {kind: (rejector.scores(table) > rejector.threshold)[kinds == kind].mean() for kind in set(kinds)}
+
+
+def test_left_out_words_set_the_threshold_only_where_they_are_many():
+    assert with_talk(words=30, commands=300)["left out"] == pytest.approx(0.05, abs=0.01)
+    few = with_talk(words=10, commands=300)
+    assert few["command"] >= 0.99
+    assert few["left out"] < 0.7
+
+
+def test_talk_alone_sets_the_threshold_where_hardly_anything_is_held_out():
+    assert with_talk(words=10, commands=2)["talk"] == pytest.approx(0.045, abs=0.002)

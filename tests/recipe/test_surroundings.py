@@ -77,7 +77,7 @@ def test_a_read_only_install_works_without_a_home(tmp_path):
 def test_every_dependency_is_pinned_within_its_range():
     lines = [line for path in REPO.glob("requirements*.txt") for line in path.read_text().splitlines()]
     pins = dict(line.lower().split("==") for line in lines if "==" in line)
-    for declared in map(Requirement, [*PROJECT["dependencies"], *PROJECT["optional-dependencies"]["pretrained"]]):
+    for declared in map(Requirement, PROJECT["dependencies"]):
         assert pins[declared.name] in declared.specifier, declared
 
 

@@ -21,6 +21,8 @@ QUICK = (
     "--set=speaker_pattern=/(synth\\d+)",
     "--set=noise={test: synthetic_hiss, snrs: 10, train_snrs: 10, dev_snrs: 10}",
     "--set=folds.count=2",
+    "--set=systems=audio audio_robust",
+    "--set=talk.url=",
     "--set=system.audio.hmm.passes=6",
     "--set=system.audio_robust.network={width: 48, layers: 2, channels: 8, least_examples: 3000}",
 )

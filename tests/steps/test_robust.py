@@ -26,6 +26,7 @@ def start(folder, corpus, noises, whisper):
     recipe = Recipe(folder / "work", corpus)
     settings = [
         "systems=audio av_robust audio_pretrained",
+        "system.audio_pretrained.streams=audio_robust whisper",
         "whisper.layers=2",
         f"whisper.model={whisper}",
     ]

@@ -16,6 +16,7 @@ from wordfuse.textfiles import read_keyed
 
 DEV_SHARES = 4
 MADE_UP_EVERY = 4  # test utterances
+TALK_SUFFIX = "~talk"  # of the ids of other speech
 
 
 @dataclass(frozen=True)

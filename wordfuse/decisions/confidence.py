@@ -1,16 +1,25 @@
 """The probability that a recogniser's answer is right: logistic regression on the evidence in its score table."""
 
+from itertools import compress
+
 import numpy as np
 
 from wordfuse.arrays import Array, sigmoid
 from wordfuse.decisions.fusion import Parameters
 from wordfuse.decisions.scores import ScoreTable, spoken_frames
 
-# More of any of these never makes an answer less likely to be right.
-EVIDENCE = ("fit", "weakest_state", "unexplained", "over_silence", "likeness", "least_likeness", "agreement")
+# More of any of these never makes an answer less likely to be right. `unexplained` is not among them: it sums over
+# what lies around the word, and so depends on how a clip was cut.
+EVIDENCE = (
+    *("fit", "weakest_state", "over_silence"),
+    *("likeness", "least_likeness", "over_rivals", "agreement"),
+)
 WIDEST_MARGIN = 1e4
 # Held-out words are few, so on standardised evidence the weights are held near an equal share of this total.
 PRIOR_TOTAL, PRIOR_STRENGTH = 4.0, 1e-3
+# A head's `fit` is over other speech, and says the most. It serves corpora so small that the prior must carry it: it
+# counts as much as this many recordings.
+HEAD_SHARES, HEAD_RECORDINGS = {"margin": 0.2, "fit": 0.6, "weakest_state": 0.1, "over_rivals": 0.1}, 3
 
 
 def fit(held_out: ScoreTable, right: Array, weights: Array) -> Parameters:
@@ -22,13 +31,17 @@ def fit(held_out: ScoreTable, right: Array, weights: Array) -> Parameters:
     centre = weights @ inputs
     spread = np.sqrt(weights @ np.square(inputs - centre)) + 1e-3
     standard = np.column_stack([(inputs - centre) / spread, np.ones(len(inputs))])
-    prior = np.append(np.full(inputs.shape[1], PRIOR_TOTAL / inputs.shape[1]), 0)
+    shares, strength = [1 / inputs.shape[1]] * inputs.shape[1], PRIOR_STRENGTH
+    if "over_rivals" in columns:
+        shares = [HEAD_SHARES.get(name, 0) for name in ("margin", *columns)]
+        strength += HEAD_RECORDINGS / max(len(set(compress(held_out.ids, right))), 1)
+    prior = PRIOR_TOTAL * np.append(shares, 0)
 
     def cost(slopes: Array) -> tuple[float, Array]:
         odds, away = standard @ slopes, slopes - prior
         surprise = weights @ (np.logaddexp(0, odds) - right * odds)
         gradient = (weights * (sigmoid(odds) - right)) @ standard
-        return surprise + PRIOR_STRENGTH * (away @ away) / 2, gradient + PRIOR_STRENGTH * away
+        return surprise + strength * (away @ away) / 2, gradient + strength * away
 
     bounds = [*[(0, None)] * inputs.shape[1], (None, None)]
     slopes = minimize(cost, prior, jac=True, method="L-BFGS-B", bounds=bounds).x

@@ -7,8 +7,8 @@ from typing import Literal
 
 import numpy as np
 
-from wordfuse.arrays import Array, loading, save_arrays
-from wordfuse.corpus.splits import is_made_up
+from wordfuse.arrays import Array, loading, save_arrays, sigmoid
+from wordfuse.corpus.splits import TALK_SUFFIX, is_made_up
 from wordfuse.decisions import confidence
 from wordfuse.decisions.fusion import Parameters
 from wordfuse.decisions.scores import ScoreTable, load_held_out, stack
@@ -19,11 +19,15 @@ FORMAT_VERSION = 1
 VERDICTS, VERDICT_COLUMNS = "verdicts.tsv", ["utt", "word", "score", "accepted"]
 
 # What a held-out row is: a word that the model knows; one left out of its training; one made by splicing or
-# reversing; no speech at all.
-Kind = Literal["command", "left out", "made up", "noise"]
-INTRUDER_SHARES: Mapping[Kind, float] = {"left out": 0.9, "made up": 0.05, "noise": 0.05}
+# reversing; other people's talk; no speech at all.
+Kind = Literal["command", "left out", "made up", "talk", "noise"]
+INTRUDER_SHARES: Mapping[Kind, float] = {"left out": 0.9, "made up": 0.05, "talk": 0.3, "noise": 0.05}
 EVEN_ODDS = 0.5  # the least confidence that is accepted, where held-out words are too few to tell
 NOISE_FALSE_ALARMS = 0.1  # as a share of the rate that is allowed for words
+TALK_FALSE_ALARMS = 0.9  # likewise; whole words are let in more often than excerpts of sentences
+# Fewer left-out words, or recordings of them, give a false-alarm rate that swings with which words they are.
+TELLING_VOCABULARY, TELLING_RECORDINGS = 20, 60
+SPARED = 0.01  # of right answers, which may be lost to keep out words that are so few
 TOO_FEW = "too few recordings can be held out to show the false-alarm rate, so the threshold is a cautious guess"
 
 
@@ -55,6 +59,19 @@ class HeldOut:
     def shows(self, rate: float) -> bool:
         """Whether there are enough left-out words to choose a threshold for that false-alarm rate on."""
         return rate * (1 + min((rows.sum() for rows in self.groups("left out")), default=-1)) >= 1
+
+    def highest_threshold(self, confidences: Array) -> float:
+        """That the left-out words may ask for: any, if they are telling, and else one that spares the right answers."""
+        from scipy.special import logit, stdtrit  # slow to import
+
+        left_out = self.groups("left out")
+        if len(self.table.words) >= TELLING_VOCABULARY and left_out and left_out[0].sum() >= TELLING_RECORDINGS:
+            return 1.0
+        if len(odds := logit(confidences[self.right & ~self.noisy].clip(1e-9, 1 - 1e-9))) < 3:
+            return 0.0
+        # Student's t gives where a new answer may fall, which with few answers is far under the lowest of them.
+        spread = odds.std(ddof=1) * np.sqrt(1 + 1 / len(odds))
+        return float(sigmoid(min(odds.mean() + stdtrit(len(odds) - 1, SPARED) * spread, np.quantile(odds, SPARED))))
 
     def weights(self, intruders: float) -> Array:
         """Such that intruders have that share of the whole, and quiet and noise count alike."""
@@ -91,7 +108,11 @@ class Rejector:
         # A new intruder beats the k-th highest of n with probability k / (n + 1).
         cuts = [threshold_at(scores[rows], max(rate - (1 - rate) / rows.sum(), 0)) for rows in words]
         if method == "confidence":  # the paper's tests cannot tell noise from words, and would then accept nothing
-            cuts += [] if enough else [EVEN_ODDS]
+            if talk := held_out.groups("talk"):
+                cuts = [min(max(cuts), held_out.highest_threshold(scores))]
+                cuts += [threshold_at(scores[rows], TALK_FALSE_ALARMS * rate) for rows in talk]
+            elif not enough:
+                cuts.append(EVEN_ODDS)
             cuts += [threshold_at(scores[rows], NOISE_FALSE_ALARMS * rate) for rows in held_out.groups("noise")]
         right = np.quantile(scores[held_out.right], np.linspace(0, 1, 101)) if held_out.right.any() else np.zeros(1)
         return replace(unset, threshold=max(cuts), right_scores=right)
@@ -134,4 +155,4 @@ def threshold_at(intruders: Array, rate: float) -> float:
 def _kind(id_: str, text: Mapping[str, str], left_out: Sequence[str]) -> Kind:
     if id_ in text:
         return "left out" if text[id_] in left_out else "command"
-    return "made up" if is_made_up(id_) else "noise"
+    return "talk" if id_.endswith(TALK_SUFFIX) else "made up" if is_made_up(id_) else "noise"

@@ -8,10 +8,10 @@ from pydantic import Field, StringConstraints, ValidationError
 
 from wordfuse.errors import InputError
 from wordfuse.features.settings import KINDS, FbankSettings, LipSettings, MfccSettings, WhisperSettings
-from wordfuse.settings import Device, Settings
+from wordfuse.settings import Settings
 from wordfuse.textfiles import read_text, write_json
 
-FILE = "feats.json"
+FILE, ENCODER = "feats.json", "encoder.onnx"
 
 
 class Description(Settings):
@@ -24,7 +24,7 @@ class Description(Settings):
     fbank: FbankSettings | None = None
     whisper: WhisperSettings | None = None
     lips: LipSettings | None = None
-    device: Device = Field(default="auto", exclude=True)  # where they are made is no part of what they are
+    encoder: Path | None = Field(default=None, exclude=True)  # Whisper's graph; where it lies is no part of them
 
     @property
     def module(self) -> str:
@@ -40,9 +40,8 @@ class Description(Settings):
             return spectral.shift_ms
         return 1000 / self.lips.fps if self.lips else 20 * self.whisper.pool if self.whisper else None
 
-    def with_encoder(self, model: str) -> "Description":
-        assert self.whisper
-        return self.model_copy(update={"whisper": self.whisper.model_copy(update={"model": model})})
+    def with_encoder(self, file: Path | None) -> "Description":
+        return self.model_copy(update={"encoder": file})
 
     def extractor(self) -> Any:
         return importlib.import_module(self.module).extractor(self)

@@ -37,8 +37,9 @@ class MfccSettings(FbankSettings):
 
 class WhisperSettings(Settings):
     model: str = Field(default="openai/whisper-base", min_length=1)
-    layers: int = Field(default=4, ge=1, le=32)
-    pool: int = Field(default=4, ge=1, le=25)
+    layers: int = Field(default=5, ge=1, le=32)
+    pool: int = Field(default=2, ge=1, le=25)
+    least_seconds: float = Field(default=1, ge=0, le=30)
 
 
 class LipSettings(Settings):
@@ -70,6 +71,7 @@ class AugmentSettings(Settings):
     narrowband: float = Field(default=0.02, ge=0, le=1)
     reverberant: float = Field(default=0.15, ge=0, le=1)
     wordless: float = Field(default=0.01, ge=0, le=0.5)
+    talk: float = Field(default=0.12, ge=0, le=0.9)
     noisy: float = Field(default=0.85, ge=0, le=1)
     generated: float = Field(default=0.55, ge=0, le=1)
     lowest_snr: float = Field(default=-6, ge=-30, le=60)

@@ -1,4 +1,4 @@
-"""A trained recogniser of one stream, and its folder: `model.json`, `model.npz` and perhaps `network.onnx`."""
+"""A trained recogniser of one stream, and its folder: `model.json`, `model.npz` and perhaps ONNX graphs."""
 
 import shutil
 from dataclasses import dataclass, replace
@@ -7,7 +7,7 @@ from typing import Any
 
 from wordfuse.arrays import Array, loading, save_arrays
 from wordfuse.errors import InputError
-from wordfuse.features.description import Description
+from wordfuse.features.description import ENCODER, Description
 from wordfuse.features.settings import TransformSettings
 from wordfuse.features.transform import Transform
 from wordfuse.models.emissions import Emissions, emissions_class
@@ -15,7 +15,6 @@ from wordfuse.models.hmm.hmm import Hmm
 from wordfuse.models.hmm.topology import Topology
 
 FORMAT_VERSION = 1
-ENCODER = "encoder"  # the folder of a Whisper that travels with the model
 
 
 @dataclass(frozen=True)
@@ -56,19 +55,18 @@ class Model:
             "phone_states": topology.phone_states,
             "words": dict(topology.words),
         }
+        if self.features.encoder:
+            shutil.copyfile(self.features.encoder, folder / ENCODER)
+            description["has_encoder"] = True
         arrays = {"stay": topology.stay, **(transform.arrays() if transform else {}), **emissions.save(folder)}
         save_arrays(folder / "model", FORMAT_VERSION, description, arrays)
 
-    def export(self, folder: Path) -> None:
-        """Saved for another machine: a Whisper from a local folder goes with it, in place of that folder's path."""
-        whisper = self.features.whisper
-        if not whisper or not Path(whisper.model).is_absolute():
-            self.save(folder)
-            return
-        replace(self, features=self.features.with_encoder(ENCODER)).save(folder)
-        (folder / ENCODER).mkdir()
-        for name in "config.json", "model.safetensors":
-            shutil.copyfile(Path(whisper.model, name), folder / ENCODER / name)
+    def export(self, folder: Path, encoder: Path | None) -> None:
+        """Saved for another machine: its Whisper goes with it, and the path of a local one does not."""
+        features = self.features
+        if (whisper := features.whisper) and Path(whisper.model).is_absolute():
+            features = features.model_copy(update={"whisper": whisper.model_copy(update={"model": ENCODER})})
+        replace(self, features=features.with_encoder(encoder if whisper else None)).save(folder)
 
     @classmethod
     def load(cls, folder: Path | str, transform_file: Path | None = None) -> "Model":
@@ -84,7 +82,10 @@ class Model:
             transform = None
             if description["transform"] is not None:
                 transform = Transform.of(TransformSettings(**description["transform"]), arrays, transform_file)
-            features = Description(**description["features"])
-            if features.whisper and features.whisper.model == ENCODER:
-                features = features.with_encoder(str(folder.absolute() / ENCODER))
+            if whisper := description["features"].get("whisper"):
+                whisper.setdefault("least_seconds", 0)  # as in the models of 0.1.0
+            encoder = folder.absolute() / ENCODER if (folder / ENCODER).is_file() else None
+            if description.get("has_encoder") and not encoder:
+                raise InputError(f"{folder / ENCODER} is missing. Copy the export again.")
+            features = Description.model_validate(description["features"]).with_encoder(encoder)
             return cls(features, description["stored_dim"], transform, Hmm(topology, emissions))

@@ -1,4 +1,4 @@
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
@@ -10,6 +10,7 @@ EMISSIONS = {
     "gaussian": "wordfuse.models.hmm.gaussian:Gaussians",
     "discrete": "wordfuse.models.hmm.discrete:Discrete",
     "neural": "wordfuse.models.nnet.neural:Neural",
+    "head": "wordfuse.models.head.head:Head",
 }
 
 
@@ -27,7 +28,7 @@ class HmmSettings(Settings):
     @field_validator("emissions")
     @classmethod
     def _is_trainable(cls, kind: str) -> str:
-        if kind not in (kinds := sorted({"auto", *EMISSIONS} - {"neural"})):
+        if kind not in (kinds := sorted({"auto", *EMISSIONS} - {"neural", "head"})):
             raise ValueError(f"it is not a kind of emissions that stage 5 trains. {suggestion(kind, kinds)}")
         return kind
 
@@ -45,3 +46,14 @@ class NetworkSettings(Settings):
     weight_decay: float = Field(default=0.4, ge=0, le=10)
     dropout: float = Field(default=0, ge=0, lt=1)
     seed: int = Field(default=0, ge=0)
+
+
+class HeadSettings(Settings):
+    state_ms: float = Field(default=200, ge=20, le=2000)
+    copies: Annotated[int, Field(ge=0, le=1000)] | Literal["auto"] = "auto"
+    talk_share: float = Field(default=0.2, ge=0, le=1)
+    shrinkage: float = Field(default=0.02, gt=0, le=100)
+
+    def copies_for(self, recordings: int) -> int:
+        """A power of two, so that a new recording seldom changes it."""
+        return min(max(1 << (4000 // recordings).bit_length() >> 1, 2), 32) if self.copies == "auto" else self.copies

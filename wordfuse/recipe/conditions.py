@@ -1,11 +1,11 @@
-"""The conditions of an experiment: clean speech, speech in a noise, and clips without speech."""
+"""The conditions of an experiment: clean speech, speech in a noise, its variants, and clips without a command."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import cycle, islice, product
 from typing import ClassVar, Literal
 
-from wordfuse.simulate.settings import NoiseSettings, Stretch
+from wordfuse.simulate.settings import NoiseSettings, Stretch, TalkPart
 
 NoiseList = Literal["dev", "train"]  # the lists of `noise` that are learned from
 
@@ -34,8 +34,32 @@ class Speechless:
     generated: bool = False
 
 
+@dataclass(frozen=True)
+class Talk:
+    """Excerpts of other speech."""
+
+    part: TalkPart
+    plain: bool = False  # as it was recorded, and not varied
+
+    @property
+    def name(self) -> str:
+        return "talk" if self.part == "test" else f"{self.part}_talk{'_plain' if self.plain else ''}"
+
+
+@dataclass(frozen=True)
+class Varied:
+    """Each recording as it is, and that many variants of it."""
+
+    copies: int
+
+    @property
+    def name(self) -> str:
+        return f"varied_{self.copies}"
+
+
 Spoken = Clean | Noisy
-Condition = Spoken | Speechless
+Commandless = Speechless | Talk  # these have clips of their own, and none of the corpus
+Condition = Spoken | Varied | Commandless
 CLEAN, SILENCE = Clean(), Speechless("silence")
 
 

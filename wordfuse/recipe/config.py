@@ -220,7 +220,7 @@ def _system_faults(experiment: Experiment) -> Iterator[tuple[str, str]]:
             if system.aligner not in aligners:
                 choices = suggestion(system.aligner, aligners)
                 yield f"system.{name}.aligner", f"it must be a system of stage 5 on the same stream. {choices}"
-        else:
+        elif isinstance(system, HmmSystem):
             width = {"mfcc": experiment.mfcc.cepstra, "fbank": experiment.fbank.mel_bins}.get(str(system.features))
             if width and not system.transform.file and system.transform.pca > width:
                 yield f"system.{name}.transform.pca", f"it cannot be more than {system.features} has values a frame."

@@ -27,6 +27,7 @@ from wordfuse.recipe.plan import RESULTS, Plan, stage_class
 from wordfuse.recipe.prepared import PreparedCorpus
 from wordfuse.recipe.request import Request, make_request
 from wordfuse.recipe.stages import Preparing
+from wordfuse.recipe.systems import learns_talk
 from wordfuse.recipe.workdir import remember
 from wordfuse.textfiles import read_text
 
@@ -92,6 +93,8 @@ class _Run:
                 print(f"stage {stage}, {STAGES[stage]}: depends on what stage 1 finds")
             return
         plan, jobs = self._checked_plan(prepared, stages)
+        if 2 in stages and self._fetched_talk(plan):
+            plan, jobs = self._checked_plan(prepared, stages)
         for stage in stages:
             if stage > 1:
                 self._run_stage(stage, [job for job in jobs if job.stage == stage])
@@ -114,6 +117,19 @@ class _Run:
             prepared = self.preparing.prepared(self.origin)
         self._run_stage(1, [prepared])
         return None if pending and self.options.dry_run else prepared
+
+    def _fetched_talk(self, plan: Plan) -> bool:
+        download = (
+            plan.mixing.talk_download() if plan.corpus.has_waveforms and any(map(learns_talk, plan.methods)) else None
+        )
+        if not download or not self.ledger.why_redo(download):
+            return False
+        try:
+            self._run_stage(2, [download], "get other speech")
+        except InputError as error:
+            print(f"  {error}".replace("\n", "\n  "))
+            return False
+        return not self.options.dry_run
 
     def _plan(self, prepared: Job) -> Plan:
         experiment, folder = self.request.experiment, self.work / prepared.folder
@@ -178,7 +194,9 @@ class _Run:
         started = time.monotonic()
         for folder in (folder for job in pending for folder in stale_parts(job, self.work)):
             remove_output(folder)
-        self.runner.run(pending)
+        for online in True, False:  # so that a run which cannot download stops before any work
+            if jobs := [job for job in pending if job.task.online == online]:
+                self.runner.run(jobs)
         notes = list(dict.fromkeys(note for job in pending if (s := self.ledger.stamp(job)) for note in s.notes))
         for note in notes[:SHOWN_NOTES]:
             print(f"  {note}")

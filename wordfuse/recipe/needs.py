@@ -1,20 +1,16 @@
-"""What the chosen systems need from outside the corpus: noises, a lexicon, and optional packages."""
+"""What the chosen systems need from outside the corpus: noises and a lexicon."""
 
-import shlex
-import sys
 from collections.abc import Sequence
-from importlib.util import find_spec
 from itertools import product
 
 from wordfuse.decisions.fusion import learns
 from wordfuse.digests import file_digest
 from wordfuse.errors import InputError
 from wordfuse.recipe.conditions import NoiseList, learning_conditions, test_conditions
-from wordfuse.recipe.feature_source import Computed
 from wordfuse.recipe.noises import find_noise
 from wordfuse.recipe.request import Request
-from wordfuse.recipe.settings import AUTO, NetworkSystem
-from wordfuse.recipe.systems import Fused, Single, System, Systems, is_neural
+from wordfuse.recipe.settings import AUTO, HeadSystem, NetworkSystem
+from wordfuse.recipe.systems import Fused, Single, System, Systems, has_head, is_neural
 from wordfuse.simulate.noise import check_length
 from wordfuse.simulate.settings import NoiseSettings
 
@@ -29,7 +25,7 @@ def learned_noises(settings: NoiseSettings, system: System) -> list[str]:
     for stream in system.streams:
         if isinstance(stream.settings, NetworkSystem) and stream.features.hears_noise and stream.settings.augment.noisy:
             noises |= set(settings.train)
-    return sorted(noises)
+    return sorted({*noises, *settings.train} if has_head(system) else noises)
 
 
 def rejection_noises(system: System) -> NoiseList:
@@ -44,17 +40,14 @@ def check_needs(request: Request) -> None:
     streams = [stream for name in asked for stream in Systems(request.experiment)[name].streams]
     if not all(stream.features.is_visual for stream in streams):
         _check_noises(request, asked)
-    if any(stream.features == Computed("whisper") for stream in streams) and not find_spec("transformers"):
-        raise InputError(
-            "Whisper features need the `pretrained` extra. From wordfuse's checkout, install it with:\n"
-            f"  {shlex.quote(sys.executable)} -m pip install --editable '.[pretrained]'"
-        )
     for stream in streams:
         check_lexicon(request, stream)
 
 
 def check_lexicon(request: Request, stream: Single) -> None:
     experiment, settings = request.experiment, stream.settings
+    if isinstance(settings, HeadSystem):
+        return
     aligner = settings.aligner if isinstance(settings, NetworkSystem) else stream.model
     if experiment.hmm_system(aligner).hmm.units != "words" and not experiment.corpus.lexicon:
         raise InputError(

@@ -22,6 +22,7 @@ class RunOptions:
     config: str | None = None
     corpus: str | None = None
     noise_dir: str | None = None
+    talk_dir: str | None = None
     rir_dir: str | None = None
     assignments: Sequence[str] = ()
     unset: Sequence[str] = ()
@@ -68,6 +69,7 @@ def parse_run_options(recipe: Path, arguments: Sequence[str], steps: Steps | Non
     add("--unset", action="append", default=[], metavar="KEY", help="forget a remembered --set")
     add("--corpus", metavar="DIR", help="the corpus: a folder, or its zip or tar file (remembered)")
     add("--noise-dir", metavar="DIR", help="a folder of noises (remembered; default: download NOISEX-92)")
+    add("--talk-dir", metavar="DIR", help="ordinary speech, to learn to ignore (remembered; default: a download)")
     add("--rir-dir", metavar="DIR", help="measured impulse responses, in place of the simulated room (remembered)")
     add("--workdir", type=Path, default=recipe / "work", metavar="DIR", help="default: work/ beside run.sh")
     add("--dry-run", action="store_true", help="print what would be redone and why, and do nothing")

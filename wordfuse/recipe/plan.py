@@ -1,5 +1,6 @@
 """The plan of stages 2 to 11. Each stage asks here for what it needs, and so the plan grows back from the report."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +15,7 @@ from wordfuse.features.settings import VISUAL
 from wordfuse.jobs.job import Job, with_inputs
 from wordfuse.jobs.sources import load_script
 from wordfuse.plugins import blaming
-from wordfuse.recipe.conditions import CLEAN, Condition, Noisy, Speechless, Spoken
+from wordfuse.recipe.conditions import CLEAN, Commandless, Condition, Noisy, Spoken
 from wordfuse.recipe.config import filter_faults
 from wordfuse.recipe.feature_source import FeatureSource, UserScp
 from wordfuse.recipe.needs import check_lexicon
@@ -22,9 +23,10 @@ from wordfuse.recipe.prepared import PreparedCorpus
 from wordfuse.recipe.request import Request
 from wordfuse.recipe.settings import AUTO, HmmSystem
 from wordfuse.recipe.stages import once
-from wordfuse.recipe.systems import Fused, Single, System, Systems
+from wordfuse.recipe.systems import Fused, Single, System, Systems, has_head, learns_talk
 
 RESULTS = "results"
+ENOUGH_FOR_A_NETWORK = 50  # recordings of each word; one that starts from nothing then helps a head in noise
 S = TypeVar("S")
 
 
@@ -110,20 +112,24 @@ class Plan:
             return False
         return self.corpus.has_waveforms and any(stream.features.hears_noise for stream in system.streams)
 
+    def hears_talk(self, system: System) -> bool:
+        """Whether it learns from real talk, and has its threshold chosen and measured on that."""
+        return learns_talk(system) and self.hears_speechless(system) and self.mixing.talk_folder() is not None
+
     def listener(self, microphone: Microphone | None = None) -> Microphone | None:
         """What a system listens to that names that microphone, or none."""
         return (microphone or 1) if self.microphones else None
 
     def features(self, source: FeatureSource, condition: Condition, microphone: Microphone | None) -> Sequence[Job]:
         if isinstance(source, UserScp):
-            assert not isinstance(condition, Speechless)
+            assert isinstance(condition, Spoken)
             return [self.audio_features.imported(source, condition)]
         return self.described_features(self.description(source.kind), condition, microphone)
 
     def described_features(self, wanted: Description, condition: Condition, mic: Microphone | None) -> Sequence[Job]:
         stored = self.corpus.features
         if wanted.kind in VISUAL:
-            if isinstance(condition, Speechless):  # a data dir without features
+            if isinstance(condition, Commandless):  # a data dir without features
                 return [self.mixing.sound(condition, self.listener()).job]
             return [self.corpus.job] if stored and stored.kind == wanted.kind else self.lip_images.images(wanted)
         if stored and (
@@ -165,7 +171,8 @@ class Plan:
             raise InputError(f"the system {stream.model} needs video, and this corpus has none. Choose another system.")
         if not source.is_visual and not (corpus.has_waveforms or (stored and stored.kind not in VISUAL)):
             raise InputError(f"the system {stream.model} needs audio, and this corpus has none. Choose another system.")
-        if source.kind == "whisper" and stored and stored.kind != source.kind and not corpus.has_waveforms:
+        is_stored = stored and stored.kind == source.kind and not has_head(stream)
+        if source.kind == "whisper" and not (corpus.has_waveforms or is_stored):
             raise InputError(f"the system {stream.model} needs waveforms, and this corpus has only features.")
 
     def _automatic(self) -> list[str]:
@@ -176,4 +183,7 @@ class Plan:
             return [*papers, *(["lips_robust"] if corpus.filmed else []), "mics_robust"]
         if not (corpus.has_waveforms or corpus.features):
             return ["lips", "lips_robust"]
-        return ["av", "av_robust"] if corpus.filmed else ["audio", "audio_robust"]
+        if corpus.filmed or not corpus.has_waveforms:
+            return ["av", "av_robust"] if corpus.filmed else ["audio", "audio_robust"]
+        counts = Counter(utterance.word for utterance in corpus.everything.train)
+        return ["audio", "audio_pretrained" if min(counts.values()) >= ENOUGH_FOR_A_NETWORK else "pretrained"]

@@ -52,6 +52,7 @@ def make_request(options: RunOptions) -> Request:
         _located("--corpus", options.corpus, before.corpus),
         _located("--noise-dir", options.noise_dir, before.noise_dir),
         _located("--rir-dir", options.rir_dir, before.rir_dir),
+        _located("--talk-dir", options.talk_dir, before.talk_dir),
         _located("--config", config, before.config),
         assignments,
         options.steps.names if options.steps else before.steps,
@@ -87,6 +88,12 @@ def _check_folders(memory: Memory, work: Path) -> None:
             raise InputError(f"{option} {folder} is a file. Name the folder that holds it.")
         if folder and (work.is_relative_to(folder) or any(folder.is_relative_to(work / n) for n in RESERVED_FOLDERS)):
             raise InputError(f"a run in {work} would write inside {option} {folder}. Give a --workdir elsewhere.")
+    talk, corpus = memory.talk_dir, memory.corpus
+    if talk and corpus and (talk.is_relative_to(corpus) or corpus.is_relative_to(talk)):
+        raise InputError(
+            f"--talk-dir {talk} and --corpus {corpus} overlap, so a recording could be both a word and other speech, "
+            "or both learned from and tested. Keep them in separate folders."
+        )
 
 
 def shown(value: Any) -> str:

@@ -1,7 +1,7 @@
 """An experiment's YAML file, as typed settings."""
 
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, field_validator
 
@@ -20,11 +20,11 @@ from wordfuse.features.settings import (
     WhisperSettings,
 )
 from wordfuse.jobs.settings import JobSettings, SlurmSettings
-from wordfuse.models.settings import HmmSettings, NetworkSettings
-from wordfuse.recipe.feature_source import FeatureSource, UserScp
+from wordfuse.models.settings import HeadSettings, HmmSettings, NetworkSettings
+from wordfuse.recipe.feature_source import Computed, FeatureSource, UserScp
 from wordfuse.recognizer.settings import ExportSettings
 from wordfuse.settings import Device, Maybe, Name, Pattern, Settings, Several
-from wordfuse.simulate.settings import NoiseSettings, RoomSettings
+from wordfuse.simulate.settings import NoiseSettings, RoomSettings, TalkSettings
 
 AUTO = "auto"
 
@@ -53,6 +53,13 @@ class NetworkSystem(Settings):
         return features
 
 
+class HeadSystem(Settings):
+    """One stream, with a head on a frozen encoder that also learns what other speech is like."""
+
+    head: HeadSettings = HeadSettings()
+    features: ClassVar[FeatureSource] = Computed("whisper")
+
+
 class FusedSystem(Settings):
     """The scores of other systems, fused by a rule."""
 
@@ -70,7 +77,8 @@ class FusedSystem(Settings):
         return rule
 
 
-SystemSettings = HmmSystem | NetworkSystem | FusedSystem
+StreamSettings = HmmSystem | NetworkSystem | HeadSystem
+SystemSettings = StreamSettings | FusedSystem
 
 _MFCC = {"normalise_energy": True, "subtract_mean": 0.65}
 _PHONES = {"units": "triphones", "states_per_phone": 3, "gaussians": 1, "passes": 12}
@@ -105,7 +113,8 @@ BUILT_IN: dict[str, tuple[type[SystemSettings], dict[str, Any]]] = {
     "av_robust": (FusedSystem, {"streams": "audio_robust lips_robust", **_CALIBRATED}),
     "mics_robust": (FusedSystem, {"streams": "beam_robust mic*_robust", **_CALIBRATED, "fusion": {"tied_from": 2}}),
     "whisper": (NetworkSystem, {"features": "whisper", "aligner": "audio", **_WHISPER}),
-    "audio_pretrained": (FusedSystem, {"streams": "audio_robust whisper", "rule": "product"}),
+    "pretrained": (HeadSystem, {}),
+    "audio_pretrained": (FusedSystem, {"streams": "audio_robust pretrained", "rule": "product"}),
 }
 
 # These name files, relative to the YAML file that sets them.
@@ -119,6 +128,7 @@ class Experiment(Settings):
     corrections: Maybe[Path] = None
     folds: FoldSettings = FoldSettings()
     noise: NoiseSettings = NoiseSettings()
+    talk: TalkSettings = TalkSettings()
     room: RoomSettings = RoomSettings()
     mfcc: MfccSettings = MfccSettings()
     fbank: FbankSettings = FbankSettings()
@@ -134,7 +144,7 @@ class Experiment(Settings):
 
     def description(self, kind: str) -> Description:
         section = {KINDS[kind]: getattr(self, KINDS[kind])}
-        return Description(kind=kind, rate=None if kind in VISUAL else self.corpus.hertz, device=self.device, **section)
+        return Description(kind=kind, rate=None if kind in VISUAL else self.corpus.hertz, **section)
 
     def hmm_system(self, name: str) -> HmmSystem:
         system = self.system[name]

@@ -104,6 +104,14 @@ class Mixing(Stage, ABC):
     def sound(self, condition: Condition, microphone: Microphone | None) -> Sound:
         """Without a microphone, as it was recorded."""
 
+    @abstractmethod
+    def talk_download(self) -> Job | None:
+        """The run tries it before it settles its plan, and can do without it."""
+
+    @abstractmethod
+    def talk_folder(self) -> Path | None:
+        """None if other speech has to be generated."""
+
 
 class AudioFeatures(Stage, ABC):
     @abstractmethod
@@ -115,6 +123,10 @@ class AudioFeatures(Stage, ABC):
 
     @abstractmethod
     def imported(self, source: UserScp, condition: Spoken) -> Job: ...
+
+    @abstractmethod
+    def encoder(self, description: Description) -> Job | None:
+        """The job that makes the graph of its Whisper, if it has one."""
 
 
 class LipImages(Stage, ABC):

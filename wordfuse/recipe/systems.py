@@ -8,7 +8,7 @@ from pathlib import Path
 from wordfuse.corpus.settings import BEAMFORMED, Microphone
 from wordfuse.decisions.settings import BEST, PAPER_METHODS, RULES
 from wordfuse.recipe.feature_source import Computed, FeatureSource, UserScp
-from wordfuse.recipe.settings import AUTO, Experiment, FusedSystem, HmmSystem, NetworkSystem
+from wordfuse.recipe.settings import AUTO, Experiment, FusedSystem, HeadSystem, HmmSystem, NetworkSystem, StreamSettings
 
 EVERY_MICROPHONE = "mic*"
 CHANNEL_MODELS = {None: "phones", "robust": "audio_robust"}  # behind mic<k>, and behind mic<k>_robust
@@ -20,7 +20,7 @@ class Single:
 
     name: str
     model: str  # the system whose model it has: itself, unless it names a microphone
-    settings: HmmSystem | NetworkSystem = field(compare=False)
+    settings: StreamSettings = field(compare=False)
     microphone: Microphone | None = None
 
     @property
@@ -111,7 +111,22 @@ def is_self_contained(system: System) -> bool:
 
 
 def is_neural(system: System) -> bool:
-    return any(isinstance(stream.settings, NetworkSystem) for stream in system.streams)
+    return any(not isinstance(stream.settings, HmmSystem) for stream in system.streams)
+
+
+def has_head(system: System) -> bool:
+    return any(isinstance(stream.settings, HeadSystem) for stream in system.streams)
+
+
+def learns_talk(system: System) -> bool:
+    def learns(stream: Single) -> bool:
+        return (
+            isinstance(stream.settings, NetworkSystem)
+            and stream.features.hears_noise
+            and stream.settings.augment.talk > 0
+        )
+
+    return has_head(system) or any(map(learns, system.streams))
 
 
 def is_discrete(system: System) -> bool:
@@ -129,6 +144,6 @@ def best_of(systems: Iterable[System]) -> System:
     def strength(system: System) -> tuple[int, ...]:
         hears = any(not stream.features.is_visual for stream in system.streams)
         rule = RULES.index(system.settings.rule) if isinstance(system, Fused) and not system.user_code else -1
-        return is_self_contained(system), hears, is_neural(system), rule, not is_discrete(system)
+        return is_self_contained(system), hears, is_neural(system), rule, has_head(system), not is_discrete(system)
 
     return max(systems, key=strength)

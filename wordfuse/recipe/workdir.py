@@ -12,7 +12,7 @@ from wordfuse.textfiles import read_text, write_json
 
 FORMAT_VERSION = 1
 RESERVED_FOLDERS = ("corpus", "data", "downloads", "exp", "export", "feats", "log", "results")
-_PATHS = "workdir", "recipe", "corpus", "noise_dir", "rir_dir", "config"
+_PATHS = "workdir", "recipe", "corpus", "noise_dir", "rir_dir", "talk_dir", "config"
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Memory:
     corpus: Path | None = None
     noise_dir: Path | None = None
     rir_dir: Path | None = None
+    talk_dir: Path | None = None
     config: Path | None = None
     assignments: Mapping[str, str] = field(default_factory=dict)
     steps: Sequence[str] = ()  # each stage's file, as the recipe lists it
@@ -32,7 +33,8 @@ class Memory:
 
     @property
     def folders(self) -> dict[str, Path | None]:
-        return {"--corpus": self.corpus, "--noise-dir": self.noise_dir, "--rir-dir": self.rir_dir}
+        given = self.corpus, self.noise_dir, self.rir_dir, self.talk_dir
+        return dict(zip(("--corpus", "--noise-dir", "--rir-dir", "--talk-dir"), given, strict=True))
 
     @property
     def config_files(self) -> list[Path]:

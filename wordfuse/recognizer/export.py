@@ -23,6 +23,11 @@ def window_seconds(durations: Sequence[float]) -> float:
     return round(float(np.clip(np.quantile(durations, 0.98) + WINDOW_MARGIN, *WINDOW_SECONDS)), 2)
 
 
+def shortest_seconds(durations: Sequence[float]) -> float:
+    """That nearly all of those utterances last."""
+    return float(np.floor(100 * np.quantile(durations, 0.02, method="lower")) / 100)
+
+
 class Stream(Settings):
     model: Name  # its folder in `models/`
     microphone: Microphone
@@ -36,6 +41,7 @@ class Manifest(Settings):
     microphones: int = Field(ge=1, le=MAX_MICROPHONES)  # that its corpus had
     threshold: float = Field(ge=0, le=1)  # an answer is accepted if its confidence is above this
     window_seconds: float = Field(gt=0, le=60)  # holds any of the words, for finding them in a long recording
+    shortest_seconds: float = Field(default=0, ge=0, le=60)  # a shorter clip is cut tighter than the training clips
 
     def save(self, folder: Path) -> None:
         write_json(folder / FILE, self.model_dump())

@@ -25,7 +25,8 @@ from wordfuse.media.levels import levelled
 from wordfuse.media.pauses import trimmed_together
 from wordfuse.models.evidence import decode
 from wordfuse.models.model import Model
-from wordfuse.recognizer.export import Manifest
+from wordfuse.recognizer.export import WINDOW_MARGIN, WINDOW_SECONDS, Manifest
+from wordfuse.recognizer.finding import MARGIN, Place, discounted, places, unpadded, with_margins
 
 File = str | os.PathLike[str]
 ADVICE = "find the words in it with `wordfuse recognize --ctm`, or with `spot`"
@@ -106,25 +107,57 @@ class Recognizer:
             tables.append(ScoreTable.of(model.hmm.words, {"input": decode(model, features)}))
         table = self._fusion(Streams.of(*tables)) if self._fusion else tables[0]
         confidence, best = float(self._rejector.scores(table)[0]), table.hypotheses()["input"] or UNKNOWN
-        accepted = confidence > (self.manifest.threshold if threshold is None else threshold)
         seconds = _duration(sounds, self.rate, video)
         start, end = (seconds * float(table.evidence[edge][0]) for edge in ("start", "end"))
         scores = dict(zip(table.words, table.scores[0].tolist(), strict=True))
-        return Result(best if accepted else UNKNOWN, confidence, best, start, end, scores)
+        return Result(self._verdict(best, confidence, threshold), confidence, best, start, end, scores)
 
     def answer(self, recordings: Sequence[tuple[Array, int]], film: Clip | None, threshold: float | None) -> Result:
-        rate, video = self.rate or LOWEST_RATE, None
+        """For each microphone's samples and their rate. The word is judged where it lies."""
+        rate, video, origin = self.rate or LOWEST_RATE, None, 0.0
+        film = film if self._sees else None
+        if not film:
+            recordings, origin = unpadded(recordings, self.manifest.window_seconds)
         whole = [as_speech(samples, recorded_rate, rate) for samples, recorded_rate in recordings]
-        longest = max(map(len, whole), default=0)
-        kept = trimmed_together(whole, rate) if whole else slice(0, 0)
-        start = kept.start / rate
-        if film and self._sees:
-            from wordfuse.media.video import read_video  # sound alone does without it
+        longest, results = max(map(len, whole), default=0), []
+        for kept, share in self._places(whole, rate, bool(film)):
+            start = origin + kept.start / rate
+            if film:
+                from wordfuse.media.video import read_video  # sound alone does without it
 
-            end = film.end if kept == slice(0, longest) else film.start + kept.stop / rate
-            video = read_video(replace(film, start=film.start + start, end=end))
-        result = self.decide([samples[kept] for samples in whole], video, threshold)
-        return replace(result, start=start + result.start, end=start + result.end)
+                end = film.end if kept == slice(0, longest) else film.start + kept.stop / rate
+                video = read_video(replace(film, start=film.start + start, end=end))
+            result = self._judge([samples[kept] for samples in whole], rate, video)
+            confidence = discounted(result.confidence, share)
+            results.append(replace(result, confidence=confidence, start=start + result.start, end=start + result.end))
+        result = max(results, key=lambda result: result.confidence)
+        return replace(result, word=self._verdict(result.best, result.confidence, threshold))
+
+    def _places(self, sounds: Sequence[Array], rate: int, has_video: bool) -> list[Place]:
+        """What stage 1 would keep, unless that is longer than the training clips."""
+        kept, window = trimmed_together(sounds, rate) if sounds else slice(0, 0), self.manifest.window_seconds
+        if (
+            not WINDOW_SECONDS[0] <= window < WINDOW_SECONDS[1]  # it says nothing of the training clips
+            or kept.stop - kept.start <= (window - WINDOW_MARGIN) * rate
+            or max(map(len, sounds)) <= window * rate
+        ):
+            return [Place(kept, 1.0)]
+        found = places([samples[kept] for samples in sounds], rate, self.manifest.shortest_seconds, window)
+        if has_video and found[0].share <= 0.5:  # the lips may show what the sound does not
+            return [Place(kept, 1.0)]
+        return [Place(slice(kept.start + at.start, kept.start + at.stop), share) for at, share in found]
+
+    def _judge(self, sounds: Sequence[Array], rate: int, video: Any) -> Result:
+        """A clip that is cut tight gets margins, unless a video must stay in step with it."""
+        seconds = max(map(len, sounds), default=0) / rate
+        if video or seconds >= self.manifest.shortest_seconds:
+            return self.decide(sounds, video)
+        result = self.decide([with_margins(samples, round(MARGIN * rate)) for samples in sounds])
+        start, end = (min(max(edge - MARGIN, 0.0), seconds) for edge in (result.start, result.end))
+        return replace(result, start=start, end=end)
+
+    def _verdict(self, best: str, confidence: float, threshold: float | None) -> str:
+        return best if confidence > (self.manifest.threshold if threshold is None else threshold) else UNKNOWN
 
     def _heard(self, sounds: Sequence[Array], microphone: Microphone) -> Sequence[Array]:
         """A list of one, or of none if that microphone is absent."""

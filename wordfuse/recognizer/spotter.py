@@ -1,7 +1,7 @@
 """Finding commands in sound of any length, as it arrives, in constant memory.
 
-A window slides over the sound. When its best word is followed by a short pause, the word is cut out as a training
-utterance would be, and judged once.
+A window slides over the sound, and the models hear it just after something has stood out of the background. When its
+best word is followed by a short pause, the word is cut out as a training utterance would be, and judged once.
 """
 
 from collections.abc import Iterable, Iterator
@@ -14,6 +14,8 @@ from wordfuse.arrays import Array
 from wordfuse.corpus.utterance import UNKNOWN
 from wordfuse.errors import InputError
 from wordfuse.media.levels import levelled_stream
+from wordfuse.media.pauses import SHORTEST_SOUND
+from wordfuse.recognizer.finding import audible
 from wordfuse.recognizer.recognizer import Recognizer, Result, as_float
 
 # In seconds. As a rule, a word is reported between PAUSE and PAUSE + HOP after its aligned end, which takes in
@@ -21,6 +23,8 @@ from wordfuse.recognizer.recognizer import Recognizer, Result, as_float
 HOP, PAUSE = 0.09, 0.08
 LEAD = 0.12  # of what precedes a word is judged with it
 EDGE = 0.06  # a word that begins this near the window's start may be the end of something longer
+ONSET, LATEST = 0.3, 0.5  # the models hear from so long before a sound, until so long after it
+LONGEST_TAIL = 0.3  # of a word, after its sound; a model may take all that follows for a last fricative
 WORTH_JUDGING = 0.02  # the confidence that a word needs within the whole window
 
 
@@ -32,28 +36,35 @@ def spot(
         raise InputError("this recogniser only reads lips, and words can only be found in sound.")
     worth = min(WORTH_JUDGING, recognizer.manifest.threshold if threshold is None else threshold)
     window = round(recognizer.manifest.window_seconds * model_rate)
-    held, first, from_start = np.empty((0, 0), np.float32), 0, True  # `first` is the place of `held` in the stream
+    recent = np.empty((0, 0), np.float32)
+    arrived, used = 0, 0  # places in the stream: its end so far, and that of the last word found
     pause = np.inf  # after the best word of the last window
     for hop, is_last in _hops(recognizer, blocks, rate):
-        held = np.concatenate([held, hop], axis=1) if held.size else hop
-        if (excess := held.shape[1] - window) > 0:
-            held, first, from_start = held[:, excess:], first + excess, False
+        recent = (np.concatenate([recent, hop], axis=1) if recent.size else hop)[:, -window:]
+        arrived += hop.shape[1]
+        oldest = arrived - recent.shape[1]
+        loud = oldest + audible(_sounds(recognizer, recent), model_rate)
+        quiet = (arrived - loud[-1]) / model_rate if len(loud) else np.inf
+        if quiet > LATEST or loud[-1] < used + SHORTEST_SOUND * model_rate or (quiet < PAUSE and not is_last):
+            pause = np.inf
+            continue
+        first = max(oldest, used, int(loud[loud > used][0]) - round(ONSET * model_rate))
+        held = recent[:, first - oldest :]
         heard = recognizer.decide(sounds := _sounds(recognizer, held), threshold=-1)
-        before, pause = pause, held.shape[1] / model_rate - heard.end
+        before, pause = pause, max(held.shape[1] / model_rate - heard.end, quiet - LONGEST_TAIL)
         # What was taken for a word's tail may turn out to be noise, and the pause then grows by more than a hop.
         due = (
             min(pause, before + HOP) < PAUSE + HOP
             if is_last
             else min(pause, before + HOP) < PAUSE + 2 * HOP and pause >= PAUSE
         )
-        if not due or heard.confidence < worth or (heard.start < EDGE and not from_start):
+        if not due or heard.confidence < worth or (heard.start < EDGE and first == oldest > used):
             continue
         skipped = max(round((heard.start - LEAD) * model_rate), 0)
         judged = recognizer.decide([samples[skipped:] for samples in sounds], threshold=threshold)
         if judged.word != UNKNOWN:
-            offset, used = (first + skipped) / model_rate, skipped + round(judged.end * model_rate)
+            offset, used = (first + skipped) / model_rate, first + skipped + round(judged.end * model_rate)
             yield replace(judged, start=offset + judged.start, end=offset + judged.end)
-            held, first, from_start = held[:, used:], first + used, True
 
 
 def _sounds(recognizer: Recognizer, held: Array) -> list[Array]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import cast
 
+import numpy as np
 import pandas as pd
 
 from wordfuse.corpus.datadir import is_cut
@@ -31,6 +32,8 @@ def evaluate(model_dir: Path, corpus: Path, threshold: float | None, settings: S
     if tsv and tsv.resolve().is_relative_to(corpus.resolve()):
         raise InputError(f"--tsv {tsv} would write into the corpus. Name a file outside {corpus}.")
     recognizer = Recognizer.load(model_dir)
+    if rate := recognizer.rate:  # a damaged graph shows at its first use, and is no fault of a recording
+        recognizer.decide([np.sin(np.arange(rate // 2, dtype=np.float32)) / 2] * recognizer.microphones)
     threshold = recognizer.manifest.threshold if threshold is None else threshold
     with TemporaryDirectory(prefix="wordfuse-") as scratch:
         listing = read_recordings(corpus, recognizer.words, Path(scratch), settings)

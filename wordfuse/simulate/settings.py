@@ -2,7 +2,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from wordfuse.settings import Name, Settings, Several
+from wordfuse.settings import Maybe, Name, Settings, Several
 
 MAX_NOISE_SECONDS = 3600.0
 SIMULATED_MICROPHONES = 4
@@ -11,6 +11,7 @@ TAIL_SECONDS = 0.2  # of a room's reverberation are kept after an utterance's en
 Snr = Annotated[float, Field(ge=-30, le=60)]
 SpeechPower = Literal["active", "utterance"]
 Stretch = Literal["whole", "first half", "second half"]
+TalkPart = Literal["train", "dev", "test"]  # to learn from, to choose thresholds on, and to measure
 
 NOISEX = (
     *("babble", "buccaneer1", "buccaneer2", "destroyerengine", "destroyerops", "f16", "factory1", "factory2"),
@@ -30,6 +31,11 @@ class NoiseSettings(Settings):
     speech_power: SpeechPower = "active"
     seed: int = Field(default=0, ge=0)
     url: str = "https://spib.linse.ufsc.br/data/noise"
+
+
+class TalkSettings(Settings):
+    url: Maybe[str] = "https://www.openslr.org/resources/31/dev-clean-2.tar.gz"
+    excerpts: int = Field(default=2000, ge=40, le=100_000)
 
 
 class RoomSettings(Settings):

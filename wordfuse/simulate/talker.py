@@ -1,6 +1,6 @@
 """A synthetic talker for the demo and the tests: formant speech and a drawn mouth, from a dozen phones."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,6 +49,13 @@ class Talker:
 
     def say(self, phones: Sequence[str], rng: np.random.Generator) -> tuple[Array, Array]:
         """Samples at `RATE`, and (frames, height, width) pictures at `FPS`. No two takes are alike."""
+        voice, mouth = self._tracks(phones, rng)
+        return self._speak(voice, rng), self._draw(mouth, rng)
+
+    def babble(self, phones: Iterable[str], rng: np.random.Generator) -> Array:
+        return self._speak(self._tracks(phones, rng)[0], rng)
+
+    def _tracks(self, phones: Iterable[str], rng: np.random.Generator) -> tuple[Array, Array]:
         targets = np.array([PHONES[phone] * self.accent[phone] for phone in ("sil", *phones, "sil")])
         steps = np.rint(targets[:, 0] * rng.uniform(0.75, 1.3, len(targets)) * RATE / HOP).astype(int)
         voice = targets[:, 1:7] * rng.normal(1, 0.02, (len(targets), 6))
@@ -57,7 +64,7 @@ class Talker:
         voice_track = gaussian_filter1d(np.repeat(voice, steps, axis=0), 2.5, axis=0)
         mouth_track = gaussian_filter1d(np.repeat(mouth, steps, axis=0), 6, axis=0)
         shown = np.arange(0, len(mouth_track), RATE / HOP / FPS).astype(int)
-        return self._speak(voice_track, rng), self._draw(mouth_track[shown], rng)
+        return voice_track, mouth_track[shown]
 
     def _speak(self, track: Array, rng: np.random.Generator) -> Array:
         """Pulses and hiss, shaped window by window in the frequency domain."""

@@ -11,4 +11,4 @@ noise:
   speech_power: utterance  # as Kaldi's wav-reverberate measures it, so that figures compare
 mfcc:
   cepstra: 17  # the paper's 16, and the energy
-systems: [discrete, audio_robust]
+systems: [discrete, audio_pretrained]

@@ -5,6 +5,8 @@ noise:
   test: [synthetic_hiss, synthetic_engine, synthetic_clatter, synthetic_murmur]
   train: [synthetic_hiss]
   dev: [synthetic_hiss]
+talk:
+  url:  # generated, so that the demo needs no network
 lips:
   framing: mouth
 systems: [audio, lips, av, av_fixed, audio_robust, lips_robust, av_robust]

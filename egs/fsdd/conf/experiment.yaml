@@ -3,4 +3,4 @@ corpus:
   url: https://github.com/Jakobovski/free-spoken-digit-dataset/archive/26eb9aaf76e8.zip
   rate: 8000
   lexicon: lexicon.txt
-systems: [audio, audio_robust]
+systems: [audio, audio_robust, pretrained]

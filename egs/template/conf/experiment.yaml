@@ -9,4 +9,4 @@ noise:  # the files in --noise-dir, or generated noises without it
   dev: auto
 lips:
   framing: auto
-systems: auto  # as the corpus has sound, video or several microphones
+systems: auto  # as the corpus is small or large, and has sound, video or several microphones

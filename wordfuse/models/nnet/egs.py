@@ -1,11 +1,12 @@
 """A network's training examples (Kaldi's egs): its topology, and batches of frames with their states."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from wordfuse.arrays import Array
+from wordfuse.corpus.utterance import UNKNOWN
 from wordfuse.features.settings import AugmentSettings
 from wordfuse.models.hmm.topology import Topology
 from wordfuse.models.settings import NetworkSettings
@@ -50,14 +51,18 @@ class Egs:
         frame_ms: float | None,
         wordless: float = 0,
     ) -> None:
-        """A share of the examples can be `wordless`: all their frames lie before the recording."""
+        """A share of the examples can be `wordless`: all their frames lie before the recording.
+
+        Examples of `UNKNOWN` are other speech, and come last. They have one state, which is in no word's chain.
+        """
         self._augment, self._wordless = augment, wordless
+        self.commands = sum(example.word != UNKNOWN for example in examples)
         spoken = [np.flatnonzero(example.progress >= 0) for example in examples]
         self._spans = np.array([(at[0], at[-1] + 1, len(e.progress)) for at, e in zip(spoken, examples, strict=True)])
         durations: dict[str, list[int]] = {}
-        for example, frames in zip(examples, spoken, strict=True):
+        for example, frames in zip(examples[: self.commands], spoken, strict=False):
             durations.setdefault(example.word, []).append(len(frames))
-        frame_ms = frame_ms or WORD_MS / np.median([len(frames) for frames in spoken])
+        frame_ms = frame_ms or WORD_MS / np.median([len(frames) for frames in spoken[: self.commands]])
         self.stride = max(round(settings.step_ms / frame_ms), 1)
         per_state = max(settings.state_ms / frame_ms, LEAST_STEPS_PER_STATE * self.stride)
         lengths = {
@@ -65,12 +70,15 @@ class Egs:
         }
         self.topology = Topology.whole_word(lengths, silence_states=1)
         first_state = {word: states[0] for word, states in self.topology.words.items()}
+        if self.commands < len(examples):
+            first_state[UNKNOWN], lengths[UNKNOWN] = len(self.topology.stay), 1
+            self.topology = replace(self.topology, stay=np.append(self.topology.stay, 0.5))
         self._targets = [
             np.where(e.progress < 0, SILENCE, first_state[e.word] + (e.progress * lengths[e.word]).astype(int))
             for e in examples
         ]
-        self.batch = min(settings.batch, max(len(examples) // STEPS_PER_EPOCH, SMALLEST_BATCH))
-        self.steps = max(max(settings.epochs * len(examples), settings.least_examples) // self.batch, 1)
+        self.batch = min(settings.batch, max(self.commands // STEPS_PER_EPOCH, SMALLEST_BATCH))
+        self.steps = max(max(settings.epochs * self.commands, settings.least_examples) // self.batch, 1)
 
     def batches(self, rng: np.random.Generator) -> Iterator[tuple[Array, Array, Array]]:
         """Which examples, where each of their frames is taken from, and the state of every `stride`-th frame.
@@ -78,9 +86,12 @@ class Egs:
         Each example gets its own tempo, and its own amount of silence on either side. Those that come
         out about equally long share a batch, so none is padded, and training sees what scoring will.
         """
-        stride, count = self.stride, len(self._targets)
+        stride, count = self.stride, self.commands
         order = np.concatenate([rng.permutation(count) for _ in range(-(-self.steps * self.batch // count))])
         order = order[: self.steps * self.batch]
+        if count < len(self._targets):
+            talk = rng.integers(count, len(self._targets), len(order))
+            order = np.where(rng.random(len(order)) < self._augment.talk, talk, order)
         for first in range(0, len(order), SORTED_BATCHES * self.batch):
             chosen = order[first : first + SORTED_BATCHES * self.batch]
             start, stop = self._windows(chosen, rng)

@@ -8,6 +8,7 @@ import numpy as np
 from wordfuse.arrays import Array
 from wordfuse.corpus.archive import Features, read_entry
 from wordfuse.corpus.datadir import read_data_dir, read_scp
+from wordfuse.corpus.utterance import UNKNOWN
 from wordfuse.errors import InputError
 from wordfuse.features.augment import Augmenter, VectorAugmenter
 from wordfuse.features.augment_audio import AudioAugmenter
@@ -17,6 +18,7 @@ from wordfuse.features.fbank import Fbank
 from wordfuse.features.settings import AugmentSettings
 from wordfuse.models.model import Model
 from wordfuse.models.nnet.egs import Example, progress_along
+from wordfuse.models.takes import read_takes
 from wordfuse.simulate.noise import load_noise
 from wordfuse.simulate.settings import TAIL_SECONDS, Stretch
 
@@ -38,6 +40,14 @@ def read_aligned(data: Path, aligner: Path, dry: bool) -> tuple[dict[str, Exampl
         for u, frames in zip(usable, features, strict=True)
     }
     return examples, features
+
+
+def read_talk(audio: Path, features: Path) -> tuple[list[Example], list[Array]]:
+    """Other speech, and its features."""
+    takes, stored = read_takes([(audio, features)])
+    pairs = [(take.spoken(len(frames)), frames) for take, frames in zip(takes, stored, strict=True)]
+    spoken = [(inside, frames) for inside, frames in pairs if inside.any()]
+    return [Example(UNKNOWN, np.where(inside, 0.5, -1)) for inside, _ in spoken], [frames for _, frames in spoken]
 
 
 def read_all(data: Path, ids: Iterable[str]) -> list[Array]:

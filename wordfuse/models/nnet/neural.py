@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from wordfuse.arrays import Array
-from wordfuse.errors import InputError
+from wordfuse.arrays import Array, unit_rows
 from wordfuse.models.emissions import Emissions
 from wordfuse.models.hmm.hmm import BestPath
+from wordfuse.runtime import session
 
 NETWORK = "network.onnx"
 SHRINKAGE = 0.05  # of the mean variance is added in every direction
@@ -41,15 +41,13 @@ class Prototypes:
         scatter = (squares - sums.T @ means) / max(counts.sum(), 1)
         scatter += (SHRINKAGE * np.trace(scatter) / width + 1e-3) * np.eye(width)
         whitening = np.linalg.cholesky(np.linalg.inv(scatter))
-        return cls(*(values.astype(np.float32) for values in (centre, whitening, _unit((means - centre) @ whitening))))
+        return cls(
+            *(values.astype(np.float32) for values in (centre, whitening, unit_rows((means - centre) @ whitening)))
+        )
 
     def likeness(self, hidden: Array, states: Array) -> Array:
         """The cosine between each row of `hidden` and its state's prototype."""
-        return (_unit((hidden - self.centre) @ self.whitening) * self.directions[states]).sum(axis=1)
-
-
-def _unit(rows: Array) -> Array:
-    return rows / np.sqrt(np.square(rows).sum(axis=1, keepdims=True) + 1e-12)
+        return (unit_rows((hidden - self.centre) @ self.whitening) * self.directions[states]).sum(axis=1)
 
 
 @dataclass(frozen=True)
@@ -88,13 +86,4 @@ class Neural(Emissions):
 
     @cached_property
     def _session(self) -> Any:
-        import onnxruntime  # Gaussian models do without it
-
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.log_severity_level = 3
-        try:
-            return onnxruntime.InferenceSession(self.onnx, options, providers=["CPUExecutionProvider"])
-        except Exception as error:  # ONNX Runtime's errors have no base class of their own
-            raise InputError("the model's network.onnx is damaged. Train it again.") from error
+        return session(self.onnx, "the model's network.onnx is damaged. Train it again.")

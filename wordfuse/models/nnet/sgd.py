@@ -66,7 +66,7 @@ def as_emissions(network: Network, egs: Egs, utterances: Sequence[Array]) -> Neu
         states = egs.states_at(index, np.arange(len(hidden)) * egs.stride)
         return hidden[states != SILENCE], states[states != SILENCE]
 
-    chosen = np.random.default_rng(0).permutation(len(utterances))[: PROTOTYPE_EXAMPLES * len(egs.topology.words)]
+    chosen = np.random.default_rng(0).permutation(egs.commands)[: PROTOTYPE_EXAMPLES * len(egs.topology.words)]
     with torch.inference_mode():
         prototypes = Prototypes.fit(map(speech, chosen), *network.output.weight.shape)
     return Neural(to_onnx(network, utterances[0].shape[1]), prototypes)
