@@ -77,12 +77,10 @@ class FetchCorpus(Task):
     stamps_code, online, editable = False, True, EVERY_FILE
 
     def run(self, out: Output) -> None:
-        from wordfuse.intake.download import download, unpack
+        from wordfuse.intake.download import download_archive
 
         remedy = f"Get {self.url} some other way, and rerun with --corpus naming that file, or the folder it holds."
-        download(self.url, archive := out.folder / "the download", remedy)
-        unpack(archive, out.folder, remedy)
-        archive.unlink()
+        download_archive(self.url, out.folder, remedy)
 
 
 class UnpackCorpus(Task):

@@ -5,7 +5,7 @@ import re
 from argparse import Namespace
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -135,8 +135,10 @@ class CutTalk(Task):
     noise_files: Unstamped[Mapping[str, Path | None]]
     seed: int
     rate: int
+    room: tuple[Path, int] | None  # with the microphone. Dry talk could be told from the commands by being dry
 
     def run(self, out: Output) -> None:
+        from wordfuse.simulate.room import Room
         from wordfuse.simulate.talk import excerpts, generated_talk, read_talk
         from wordfuse.simulate.variation import write_spanned
 
@@ -144,8 +146,9 @@ class CutTalk(Task):
         if not self.folder:
             out.note("other speech is synthetic, so real talk is let in more often. Give recordings with --talk-dir")
         noises = [load_noise(name, self.noise_files[name], self.rate, part) for name, part in self.noises.items()]
-        cut = enumerate(excerpts(sounds, self.part, self.count, self.rate, None if self.plain else noises, self.seed))
-        clips = ((Utterance(f"talk-{number:05}{TALK_SUFFIX}", "talk", UNKNOWN), clip) for number, clip in cut)
+        heard = partial(Room.load(self.room[0]).speech, microphone=self.room[1] - 1) if self.room else None
+        cut = excerpts(sounds, self.part, self.count, self.rate, None if self.plain else noises, self.seed, heard)
+        clips = ((Utterance(f"talk-{n:05}{TALK_SUFFIX}", "talk", UNKNOWN), clip) for n, clip in enumerate(cut))
         write_spanned(out.folder, clips, self.rate, out.published)
 
 
@@ -154,12 +157,10 @@ class FetchTalk(Task):
     stamps_code, online = False, True
 
     def run(self, out: Output) -> None:
-        from wordfuse.intake.download import download, unpack
+        from wordfuse.intake.download import download_archive
 
         remedy = "The run goes on without it. Recognisers that have heard talk do better: give some with --talk-dir."
-        download(self.url, archive := out.folder / "the download", remedy)
-        unpack(archive, out.folder, remedy)
-        archive.unlink()
+        download_archive(self.url, out.folder, remedy)
 
 
 class FetchNoise(Task):
@@ -299,8 +300,8 @@ class Stage(stages.Mixing):
         seed, prepared = self.settings.seed + (microphone or 0), self.corpus.job
         if isinstance(condition, Speechless):
             return Sound(self._speechless(condition, folder, seed), folder)
-        if isinstance(condition, Talk):  # every microphone hears the same
-            return Sound(self._talk(condition, folder), folder)
+        if isinstance(condition, Talk):
+            return Sound(self._talk(condition, folder, microphone), folder)
         if isinstance(condition, Varied):
             return Sound(self._varied(condition, folder, seed, self.sound(CLEAN, microphone)), folder)
         if isinstance(condition, Noisy) and self.room:
@@ -331,12 +332,14 @@ class Stage(stages.Mixing):
         task = MakeSpeechless(condition.noises, files, condition.generated, seed, self.rate)
         return Job(2, str(folder), task, downloads, contents=contents)
 
-    def _talk(self, condition: Talk, folder: Path) -> Job:
+    def _talk(self, condition: Talk, folder: Path, microphone: int | None) -> Job:
         part, source, noises = condition.part, self.talk_folder(), self._training_noises(not condition.plain)
         files, downloads, contents = self._noises(noises)
         count = self.experiment.talk.excerpts // (1 if part == "train" else HELD_OUT_TALK)
-        task = CutTalk(source, part, condition.plain, count, noises, files, self.settings.seed, self.rate)
-        return Job(2, str(folder), task, downloads, contents=digest([contents, self._talk_digest]))
+        room = (self.room.folder, microphone) if self.room and microphone else None
+        task = CutTalk(source, part, condition.plain, count, noises, files, self.settings.seed, self.rate, room)
+        inputs = [*downloads, *([self.room] if self.room else [])]
+        return Job(2, str(folder), task, inputs, contents=digest([contents, self._talk_digest]))
 
     @cached_property
     def _talk_digest(self) -> str | None:

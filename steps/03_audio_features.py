@@ -105,6 +105,7 @@ class ImportFeatures(Task):
 class FetchWhisper(Task):
     model: str
     layers: int
+    stand_ins: int
     online = True
 
     def run(self, out: Output) -> None:
@@ -113,7 +114,7 @@ class FetchWhisper(Task):
         whisper_folder(self.model)  # before the slow imports
         from wordfuse.features.whisper_graph import quantised_encoder
 
-        (out.folder / ENCODER).write_bytes(quantised_encoder(self.model, self.layers))
+        (out.folder / ENCODER).write_bytes(quantised_encoder(self.model, self.layers, self.stand_ins))
 
 
 class Stage(stages.AudioFeatures):
@@ -165,7 +166,7 @@ class Stage(stages.AudioFeatures):
         """In stage 2, so that a run which cannot get it stops before any work."""
         if description.encoder or not (whisper := description.whisper):
             return None
-        model, task = Path(whisper.model), FetchWhisper(whisper.model, whisper.layers)
+        model, task = Path(whisper.model), FetchWhisper(whisper.model, whisper.layers, whisper.stand_ins)
         contents = listing_digest(model, find_files(model)) if model.is_absolute() and model.is_dir() else None
         return Job(2, "downloads/whisper", task, contents=contents)
 

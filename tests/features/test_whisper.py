@@ -35,8 +35,15 @@ def test_the_encoders_states_are_those_of_transformers_within_the_rounding(whisp
     states = WhisperModel.from_pretrained(whisper).encoder(mel, output_hidden_states=True).hidden_states
     normalised = torch.nn.functional.layer_norm(states[1], (16,))[0].detach()
     expected = torch.nn.functional.adaptive_avg_pool1d(normalised.T, 214).T.numpy()
-    ours = described(whisper, layers=1, pool=7).extractor()([samples / 7])[0]
+    ours = described(whisper, layers=1, pool=7, stand_ins=0).extractor()([samples / 7])[0]
     assert np.std(ours - expected) < 0.03 * expected.std(axis=0).mean()
+
+
+def test_stand_ins_bring_a_short_clip_near_to_its_states_in_30_s_of_padding(whisper):
+    clip = tone(1, hertz=440) * tone(1, hertz=2)
+    padded = described(whisper, layers=2, stand_ins=0).extractor()([np.pad(clip, (0, 29 * 16000))])[0][:24]
+    alone, helped = (described(whisper, layers=2, stand_ins=n).extractor()([clip])[0][:24] for n in (0, 32))
+    assert np.std(helped - padded) < 0.3 * np.std(alone - padded)
 
 
 def test_any_rate_and_length_keeps_its_place_and_its_duration(whisper):
@@ -49,7 +56,7 @@ def test_any_rate_and_length_keeps_its_place_and_its_duration(whisper):
 def test_pickled_weights_are_not_read(tmp_path):
     (tiny_whisper(tmp_path) / "model.safetensors").rename(tmp_path / "pytorch_model.bin")
     with pytest.raises(InputError, match=r"(?s)--set whisper\.model=DIR.*--systems audio_robust"):
-        quantised_encoder(str(tmp_path), 2)
+        quantised_encoder(str(tmp_path), 2, 0)
 
 
 def model_of(features):
@@ -59,7 +66,7 @@ def model_of(features):
 def test_the_encoder_travels_with_its_model_and_its_path_does_not(whisper, tmp_path):
     features = described(shutil.copytree(whisper, tmp_path / "anna"), layers=2)
     expected = features.extractor()([tone()])[0]
-    (encoder := tmp_path / "anna/graph").write_bytes(quantised_encoder(str(tmp_path / "anna"), 2))
+    (encoder := tmp_path / "anna/graph").write_bytes(quantised_encoder(str(tmp_path / "anna"), 2, features.whisper.stand_ins))
     model_of(features).export(tmp_path / "export", encoder)
     shutil.rmtree(tmp_path / "anna")
     moved = (tmp_path / "export").rename(tmp_path / "moved")
@@ -75,4 +82,4 @@ def test_a_model_of_the_first_release_hears_a_short_clip_unpadded(whisper, tmp_p
     saved = json.loads((tmp_path / "model.json").read_bytes())
     saved["features"]["whisper"] = {"model": str(whisper), "layers": 2, "pool": 4}
     (tmp_path / "model.json").write_text(json.dumps(saved))
-    assert Model.load(tmp_path).features == described(whisper, layers=2, pool=4, least_seconds=0)
+    assert Model.load(tmp_path).features == described(whisper, layers=2, pool=4, stand_ins=0, least_seconds=0)

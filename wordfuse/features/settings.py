@@ -39,6 +39,7 @@ class WhisperSettings(Settings):
     model: str = Field(default="openai/whisper-base", min_length=1)
     layers: int = Field(default=5, ge=1, le=32)
     pool: int = Field(default=2, ge=1, le=25)
+    stand_ins: int = Field(default=32, ge=0, le=1024)
     least_seconds: float = Field(default=1, ge=0, le=30)
 
 

@@ -20,15 +20,22 @@ PEAK = 0.5  # Whisper's input depends on the level, so every utterance is brough
 _HANN = np.hanning(WINDOW + 1)[:-1].astype(np.float32)
 
 
+def levelled(samples: Array) -> Array:
+    return (samples * (PEAK / np.abs(samples).max())).astype(np.float32)
+
+
+def power_spectrum(samples: Array) -> Array:
+    windows = sliding_window_view(np.pad(samples, WINDOW // 2, "reflect"), WINDOW)[::HOP][:-1]
+    return np.square(np.abs(np.fft.rfft(windows * _HANN)), dtype=np.float32)
+
+
 def states(encoder: Any, settings: WhisperSettings, samples: Array) -> Array:
     """(frames, dim) of the utterance as it is, not padded to 30 s; no rows if it is shorter than a window."""
     if len(samples) < WINDOW:
         return np.empty((0, 0), np.float32)
-    samples = samples[: STEP * MOST_STEPS] * np.float32(PEAK / np.abs(samples).max())
+    samples = levelled(samples)[: STEP * MOST_STEPS]
     margin = int(min(max(settings.least_seconds * RATE - len(samples), 0) / 2, 0.16 * RATE)) // STEP
-    windows = sliding_window_view(np.pad(np.pad(samples, margin * STEP), WINDOW // 2, "reflect"), WINDOW)[::HOP][:-1]
-    power = np.square(np.abs(np.fft.rfft(windows * _HANN)), dtype=np.float32)
-    hidden = encoder.run(None, {"power": power})[0][margin : -margin or None]
+    hidden = encoder.run(None, {"power": power_spectrum(np.pad(samples, margin * STEP))})[0][margin : -margin or None]
     count = max(round(len(hidden) / settings.pool), 1)
     # Each frame is the mean of an equal share of the states, rounded outwards.
     edges, sums = np.arange(count + 1) * len(hidden) / count, np.pad(hidden, ((1, 0), (0, 0))).cumsum(axis=0)
@@ -42,7 +49,8 @@ def _encoder(settings: WhisperSettings, file: Path | None, version: int) -> Any:
         return session(file, f"{file} is damaged. Copy the export again, or delete the file and rerun the recipe.")
     from wordfuse.features.whisper_graph import quantised_encoder  # needs torch
 
-    return session(quantised_encoder(settings.model, settings.layers), f"{settings.model} is not a Whisper that runs.")
+    graph = quantised_encoder(settings.model, settings.layers, settings.stand_ins)
+    return session(graph, f"{settings.model} is not a Whisper that runs.")
 
 
 def extractor(description: Description) -> Callable[[Sequence[Array]], list[Array]]:

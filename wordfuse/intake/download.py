@@ -27,6 +27,12 @@ def download(url: str, target: Path, remedy: str) -> None:
         raise InputError(f"could not download {url} ({getattr(error, 'reason', error)}).\n{remedy}") from error
 
 
+def download_archive(url: str, folder: Path, remedy: str) -> None:
+    download(url, archive := folder / "the download", remedy)
+    unpack(archive, folder, remedy)
+    archive.unlink()
+
+
 def unpack(archive: Path, folder: Path, remedy: str) -> None:
     """A zip or tar file. Nothing in it can land outside `folder`."""
     try:

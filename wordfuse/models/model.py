@@ -83,7 +83,7 @@ class Model:
             if description["transform"] is not None:
                 transform = Transform.of(TransformSettings(**description["transform"]), arrays, transform_file)
             if whisper := description["features"].get("whisper"):
-                whisper.setdefault("least_seconds", 0)  # as in the models of 0.1.0
+                description["features"]["whisper"] = {"stand_ins": 0, "least_seconds": 0} | whisper  # as in 0.1.0
             encoder = folder.absolute() / ENCODER if (folder / ENCODER).is_file() else None
             if description.get("has_encoder") and not encoder:
                 raise InputError(f"{folder / ENCODER} is missing. Copy the export again.")

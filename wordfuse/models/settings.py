@@ -56,4 +56,4 @@ class HeadSettings(Settings):
 
     def copies_for(self, recordings: int) -> int:
         """A power of two, so that a new recording seldom changes it."""
-        return min(max(1 << (4000 // recordings).bit_length() >> 1, 2), 32) if self.copies == "auto" else self.copies
+        return min(max(1 << (2000 // recordings).bit_length() >> 1, 2), 16) if self.copies == "auto" else self.copies

@@ -65,10 +65,10 @@ class _Run:
             self.runner = SlurmRunner(self.ledger, options.at_once, self._command, request.experiment.slurm)
 
     def go(self) -> None:
-        for line in [f"changed since the last run: {change}" for change in self.request.changes] + [
-            *self.request.notes
-        ]:
-            print(line)
+        for change in self.request.changes:
+            print(f"changed since the last run: {change}")
+        for note in self.request.notes:
+            print(note)
         with contextlib.nullcontext() if self.options.dry_run else self._alone(), self.runner:
             self._run_stages()
 

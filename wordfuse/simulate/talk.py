@@ -1,6 +1,6 @@
 """Other speech: word-long excerpts of ordinary talk, which a recogniser learns to ignore."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -48,17 +48,27 @@ def generated_talk(part: TalkPart, rate: int) -> list[Array]:
 
 
 def excerpts(
-    sounds: Sequence[Array], part: TalkPart, count: int, rate: int, noises: Sequence[Noise] | None, seed: int
+    sounds: Sequence[Array],
+    part: TalkPart,
+    count: int,
+    rate: int,
+    noises: Sequence[Noise] | None,
+    seed: int,
+    heard: Callable[[str, Array], Array] | None = None,
 ) -> Iterator[Spanned]:
-    """Varied as the words are, in those noises and generated ones; or with None, as they were recorded."""
+    """Varied as the words are, in those noises and generated ones; or with None, as they were recorded.
+
+    `heard` gives what a microphone in a room makes of a named excerpt.
+    """
     rng = np.random.default_rng([seed, [*SHARES].index(part)])
-    for samples in islice(_cuts(sounds, count * DRAWS, rate, rng), count):
+    for number, samples in enumerate(islice(_cuts(sounds, count * DRAWS, rate, rng), count)):
+        spoken = Spanned(heard(f"{part}-{number}", samples) if heard else samples, 0, len(samples) / rate)
         if noises is None:
-            yield Spanned(samples, 0, len(samples) / rate)
+            yield spoken
         elif part == "train" and rng.random() < WORDLESS:
             yield Spanned(as_speech(any_noise(len(samples) + rate // 4, rate, noises, rng), rate, rate), 0, 0)
         else:
-            yield varied(Spanned(samples, 0, len(samples) / rate), rate, noises, rng)
+            yield varied(spoken, rate, noises, rng)
 
 
 def _cuts(sounds: Sequence[Array], draws: int, rate: int, rng: np.random.Generator) -> Iterator[Array]:
