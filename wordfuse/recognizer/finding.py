@@ -14,6 +14,7 @@ FAINTEST = 1e-5  # of the highest power, is background however quiet the rest is
 RIVAL, MOST_JUDGED = 1 / 3, 3  # a sound that stands out this much beside the first may be the word too
 NO_WORD = 0.15  # a place that stands out this much, as peaks of noise do, is as likely as none
 MARGIN = 0.12  # seconds on each side of a word
+ADDED_MARGIN = 0.25  # ... and of a clip that is cut tight
 SHORTEST_PADDING = 0.05  # seconds
 QUIET = 5e-3  # of a clip's peak, is the level of the margins that it is given
 SYLLABLE, AUDIBLE = 0.2, 0.25  # a sound has this salience over so many seconds

@@ -26,7 +26,7 @@ from wordfuse.media.pauses import trimmed_together
 from wordfuse.models.evidence import decode
 from wordfuse.models.model import Model
 from wordfuse.recognizer.export import WINDOW_MARGIN, WINDOW_SECONDS, Manifest
-from wordfuse.recognizer.finding import MARGIN, Place, discounted, places, unpadded, with_margins
+from wordfuse.recognizer.finding import ADDED_MARGIN, Place, discounted, places, unpadded, with_margins
 
 File = str | os.PathLike[str]
 ADVICE = "find the words in it with `wordfuse recognize --ctm`, or with `spot`"
@@ -152,8 +152,8 @@ class Recognizer:
         seconds = max(map(len, sounds), default=0) / rate
         if video or seconds >= self.manifest.shortest_seconds:
             return self.decide(sounds, video)
-        result = self.decide([with_margins(samples, round(MARGIN * rate)) for samples in sounds])
-        start, end = (min(max(edge - MARGIN, 0.0), seconds) for edge in (result.start, result.end))
+        result = self.decide([with_margins(samples, round(ADDED_MARGIN * rate)) for samples in sounds])
+        start, end = (min(max(edge - ADDED_MARGIN, 0.0), seconds) for edge in (result.start, result.end))
         return replace(result, start=start, end=end)
 
     def _verdict(self, best: str, confidence: float, threshold: float | None) -> str:
