@@ -10,7 +10,7 @@ from wordfuse.corpus.files import find_files
 from wordfuse.corpus.layouts import is_list, listed_files
 from wordfuse.corpus.settings import HIGHEST_AUTO_RATE, CorpusSettings, FoldSettings
 from wordfuse.corpus.splits import assign_folds
-from wordfuse.corpus.utterance import UNKNOWN, Fault
+from wordfuse.corpus.utterance import Fault, word_counts
 from wordfuse.digests import digest, file_digest, listing_digest
 from wordfuse.errors import InputError, suggestion
 from wordfuse.jobs import Job, Output, Task, Unstamped
@@ -58,7 +58,7 @@ class Prepare(Task):
         copies = find_copies(intake)
         if faults := intake.faults + copies.faults:
             raise report_faults(faults, len(found), corrections)
-        if len({utterance.word for utterance in intake.utterances} - {UNKNOWN}) < 2:
+        if len(word_counts(intake.utterances)) < 2:
             raise InputError(f"{self.corpus} has fewer than two different words, so there is nothing to tell apart.")
         utterances = assign_folds(intake.utterances, self.folds, copies.originals, copies.people)
         intake.discard(copies.originals)

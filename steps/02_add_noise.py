@@ -42,6 +42,8 @@ from wordfuse.recipe.stages import NoiseFile, Sound
 from wordfuse.simulate.mixing import MIXING_COLUMNS, mix
 from wordfuse.simulate.noise import load_noise
 from wordfuse.simulate.settings import (
+    EXCERPT_SECONDS,
+    LONGEST_EXCERPT,
     MAX_NOISE_SECONDS,
     SIMULATED_MICROPHONES,
     SYNTHETIC,
@@ -131,6 +133,7 @@ class CutTalk(Task):
     part: TalkPart
     plain: bool
     count: int
+    seconds: tuple[float, float]  # the shortest and the longest
     noises: Mapping[str, Stretch]
     noise_files: Unstamped[Mapping[str, Path | None]]
     seed: int
@@ -147,7 +150,8 @@ class CutTalk(Task):
             out.note("other speech is synthetic, so real talk is let in more often. Give recordings with --talk-dir")
         noises = [load_noise(name, self.noise_files[name], self.rate, part) for name, part in self.noises.items()]
         heard = partial(Room.load(self.room[0]).speech, microphone=self.room[1] - 1) if self.room else None
-        cut = excerpts(sounds, self.part, self.count, self.rate, None if self.plain else noises, self.seed, heard)
+        added = None if self.plain else noises
+        cut = excerpts(sounds, self.part, self.count, self.rate, added, self.seed, heard, self.seconds)
         clips = ((Utterance(f"talk-{n:05}{TALK_SUFFIX}", "talk", UNKNOWN), clip) for n, clip in enumerate(cut))
         write_spanned(out.folder, clips, self.rate, out.published)
 
@@ -337,7 +341,13 @@ class Stage(stages.Mixing):
         files, downloads, contents = self._noises(noises)
         count = self.experiment.talk.excerpts // (1 if part == "train" else HELD_OUT_TALK)
         room = (self.room.folder, microphone) if self.room and microphone else None
-        task = CutTalk(source, part, condition.plain, count, noises, files, self.settings.seed, self.rate, room)
+        seconds = EXCERPT_SECONDS
+        if self.corpus.has_sentences:  # a fragment of talk may well be one of its words
+            usual = round(min(self.corpus.seconds / len(self.corpus.utterances), LONGEST_EXCERPT / 1.3))
+            seconds = 0.5 * max(usual, 2), 1.3 * max(usual, 2)
+        task = CutTalk(
+            source, part, condition.plain, count, seconds, noises, files, self.settings.seed, self.rate, room
+        )
         inputs = [*downloads, *([self.room] if self.room else [])]
         return Job(2, str(folder), task, inputs, contents=digest([contents, self._talk_digest]))
 

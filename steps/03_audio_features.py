@@ -4,6 +4,7 @@
 from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from wordfuse.recipe import stages, step
@@ -23,7 +24,7 @@ from wordfuse.features.settings import KINDS, VISUAL
 from wordfuse.jobs import Job, Output, Sharded, Task, Unstamped
 from wordfuse.jobs.sources import module_file
 from wordfuse.media.audio import read_speech
-from wordfuse.recipe.conditions import CLEAN, Commandless, Condition, Spoken
+from wordfuse.recipe.conditions import CLEAN, Commandless, Condition, Noisy, Spoken
 from wordfuse.recipe.feature_source import UserScp
 from wordfuse.recipe.shards import per_utterance
 
@@ -35,12 +36,14 @@ class AudioFeatures(Task):
     data: Sharded[Path]
     description: Description
     encoder: Path | None = None
+    unheard: Unstamped[frozenset[str]] = frozenset()  # no job will read their features
 
     def run(self, out: Output) -> None:
         rate = self.description.rate
         assert rate
         front_end = FrontEnd(self.description.with_encoder(self.encoder and self.encoder.absolute()))
-        utterances, faults, durations = read_data_dir(self.data), [], {}
+        listed, faults = read_data_dir(self.data), []
+        utterances, durations = [u for u in listed if u.id not in self.unheard], {u.id: u.duration for u in listed}
         # Whisper's states are wide, and nothing is lost by keeping 8 bits of each.
         with ArchiveWriter(out.folder / "feats.ark", compress=self.description.kind == "whisper") as archive:
             for first in range(0, len(utterances), BATCH):
@@ -62,7 +65,7 @@ class AudioFeatures(Task):
         places = archive.locations
         if lacking := [u.id for u in utterances if u.id not in places and u.word != UNKNOWN]:
             out.note(f"silent or shorter than one frame, so counted as errors for the audio: {some(lacking)}")
-        done = (replace(u, video=None, features=places.get(u.id), fold=0, duration=durations[u.id]) for u in utterances)
+        done = (replace(u, video=None, features=places.get(u.id), fold=0, duration=durations[u.id]) for u in listed)
         write_data_dir(out.folder, done, out.published)
         write_rates(out.folder, read_rates(self.data), rate)
         self.description.save(out.folder)
@@ -128,13 +131,23 @@ class Stage(stages.AudioFeatures):
         else:
             name = "dry" if self.plan.mixing.room else condition.name
         encoder, sources = self.encoder(description), (module_file(description.module),)
-        task = AudioFeatures(sound.data, description, encoder.folder / ENCODER if encoder else description.encoder)
-        job = Job(3, f"feats/{description.kind}/{name}", task, [*filter(None, [encoder]), sound.job], sources=sources)
+        # An encoder is costly, and a test's noise is not heard by what only trains.
+        is_test = encoder and isinstance(condition, Noisy) and not condition.learned_from
+        unheard = self._never_tested if is_test else frozenset()
+        task = AudioFeatures(
+            sound.data, description, encoder.folder / ENCODER if encoder else description.encoder, unheard
+        )
+        inputs, contents = [*filter(None, [encoder]), sound.job], digest(sorted(unheard)) if unheard else None
+        job = Job(3, f"feats/{description.kind}/{name}", task, inputs, contents=contents, sources=sources)
         if isinstance(condition, Commandless):
             return job
         values = description.mfcc.cepstra if description.mfcc else description.fbank and description.fbank.mel_bins
         frames = 1000 * self.corpus.seconds * (1 + getattr(condition, "copies", 0)) / (description.frame_ms or 1)
         return per_utterance(self.corpus, replace(job, size=round(frames * (4 * values if values else WHISPER_BYTES))))
+
+    @cached_property
+    def _never_tested(self) -> frozenset[str]:
+        return frozenset(utterance.id for utterance in self.corpus.utterances if not utterance.fold)
 
     @stages.once
     def pooled(self, description: Description, condition: Spoken) -> Sequence[Job]:

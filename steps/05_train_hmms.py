@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Stage 5: train an HMM of each word. A data dir without features gets them made first."""
+"""Stage 5: train an HMM of each word or phone. A data dir without features gets them made first."""
 
 from argparse import Namespace
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,9 +9,9 @@ from pathlib import Path
 from wordfuse.recipe import stages, step
 from wordfuse.commandline import Parser
 from wordfuse.corpus.datadir import read_data_dir
-from wordfuse.corpus.lexicon import read_lexicon
+from wordfuse.corpus.lexicon import Pronunciations
 from wordfuse.corpus.splits import Split
-from wordfuse.corpus.utterance import UNKNOWN, Utterance
+from wordfuse.corpus.utterance import UNKNOWN, Utterance, word_counts
 from wordfuse.digests import digest
 from wordfuse.errors import InputError, some
 from wordfuse.features.description import read_description
@@ -23,7 +23,7 @@ from wordfuse.plugins import load_plugin
 from wordfuse.recipe.conditions import CLEAN
 from wordfuse.recipe.settings import HmmSystem
 from wordfuse.recipe.systems import Single
-from wordfuse.textfiles import token, write_keyed, write_tsv
+from wordfuse.textfiles import write_keyed, write_tsv
 
 FEATURE_BYTES = 100 * 13 * 4  # a second, as a rule
 
@@ -34,7 +34,7 @@ class TrainHmms(Task):
     transform: TransformSettings
     transform_file: Unstamped[Path | None]
     hmm: HmmSettings
-    lexicon: Mapping[str, Sequence[str]]
+    lexicon: Mapping[str, Pronunciations]
 
     def run(self, out: Output) -> None:
         """Fit the transform, train and align. The folder also gets the transformed frames and their alignments."""
@@ -67,7 +67,7 @@ class TrainHmms(Task):
 
         alignments: dict[str, Array] = {}
         for word, ids in by_word.items():
-            if fitting := [id_ for id_ in ids if len(frames[id_]) >= len(hmm.topology.words[word])]:
+            if fitting := [id_ for id_ in ids if len(frames[id_]) >= hmm.topology.shortest(word)]:
                 alignments.update(zip(fitting, hmm.align(word, [frames[id_] for id_ in fitting]), strict=True))
         for name, entries in ("feats", frames), ("ali", alignments):
             with ArchiveWriter(out.folder / f"{name}.ark") as archive:
@@ -78,7 +78,7 @@ class TrainHmms(Task):
     def _note_gaps(self, out: Output, utterances: Sequence[Utterance], too_short: list[str], known: set[str]) -> None:
         """The utterances that were not trained on, and the words that the model does not know."""
         left_out = {u.id: "it has no features" for u in utterances if not (u.features and u.word)}
-        name, recorded = out.final.name, {utterance.word for utterance in utterances}
+        name, recorded = out.final.name, word_counts(utterances).keys()
         for id_ in too_short:
             left_out[id_] = "it has fewer frames than its word has states"
             out.note(f"{id_} is shorter than its word's chain in {name}: not trained on, and an error when tested")
@@ -113,15 +113,10 @@ class Stage(stages.HmmTraining):
         system, code, words = self.experiment.hmm_system(stream.model), stream.user_code, [u.word for u in split.train]
         if code:
             load_plugin(code, "apply(parameters, frames)")  # so that its faults are named before any work
-        lexicon = self._lexicon(by_phones := system.hmm.units != "words")
-        known = lexicon.keys() - split.left_out if by_phones else set(words)
+        units, lexicon = self.plan.vocabulary.units_and_lexicon(system.hmm.units, split)
+        transform = system.transform.model_copy(update={"file": code.name}) if code else system.transform
         task = TrainHmms(
-            features[0].folder,
-            ids,
-            system.transform.model_copy(update={"file": code.name}) if code else system.transform,
-            code,
-            system.hmm,
-            {word: phones for word, phones in lexicon.items() if word in known},
+            features[0].folder, ids, transform, code, system.hmm.model_copy(update={"units": units}), lexicon
         )
         items = digest([self.corpus.digest(split.train, "video" if stream.features.is_visual else "audio"), words])
         seconds = sum(utterance.duration or 0 for utterance in split.train) * len(ids) / max(len(words), 1)
@@ -130,17 +125,6 @@ class Stage(stages.HmmTraining):
         if emissions := EMISSIONS.get(system.hmm.emissions):  # they are imported by name
             sources.append(module_file(emissions.partition(":")[0]))
         return Job(5, folder, task, features, items=items, sources=sources, size=size)
-
-    @stages.once
-    def _lexicon(self, by_phones: bool) -> Mapping[str, Sequence[str]]:
-        """Phone models also know words that have no recordings."""
-        settings, recorded = self.experiment.corpus, {u.word for u in self.corpus.utterances if u.word}
-        if not settings.lexicon:
-            return {}
-        named = set(map(token, settings.vocabulary)) if by_phones else set()
-        lexicon = read_lexicon(settings.lexicon, recorded | named, by_phones and not named)
-        unwanted = set(map(token, settings.leave_out))
-        return {word: phones for word, phones in lexicon.items() if word not in unwanted}
 
     @staticmethod
     def add_options(parser: Parser) -> None:

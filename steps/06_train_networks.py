@@ -21,6 +21,7 @@ from wordfuse.recipe.conditions import CLEAN, Condition, Talk, Varied, learning_
 from wordfuse.recipe.feature_source import Computed
 from wordfuse.recipe.needs import learned_noises
 from wordfuse.recipe.settings import HeadSystem, NetworkSystem
+from wordfuse.recipe.systems import learns_talk
 from wordfuse.simulate.settings import Stretch
 from wordfuse.textfiles import write_tsv
 
@@ -31,6 +32,7 @@ class TrainNetwork(Task):
     data: Path
     aligner: Path
     dry: bool  # it aligned the recordings before a room gave each several microphones and a tail
+    by_phones: bool  # if the aligner has them
     network: NetworkSettings
     augment: AugmentSettings
     noises: Mapping[str, Stretch]  # added as the examples are drawn
@@ -45,8 +47,10 @@ class TrainNetwork(Task):
         from wordfuse.models.nnet.egs import Egs
         from wordfuse.models.nnet.inputs import choose_augmenter, read_aligned, read_all, read_talk
         from wordfuse.models.nnet.sgd import as_emissions, fit_network
+        from wordfuse.models.nnet.units import Units
 
-        examples, clean = read_aligned(self.data, self.aligner, self.dry)
+        units = Units(Model.load(self.aligner).hmm.topology, self.by_phones)
+        examples, clean = read_aligned(self.data, self.aligner, self.dry, units)
         description, dim = read_description(self.data), clean[0].shape[1]
         talk, chatter = read_talk(*self.talk) if self.talk else ([], [])
         copies = [copy + chatter for copy in (clean, *(read_all(copy, examples) for copy in self.noisy_copies))]
@@ -55,7 +59,8 @@ class TrainNetwork(Task):
         wordless = self.augment.wordless if description.kind == "fbank" else 0
         egs = Egs([*examples.values(), *talk], self.network, self.augment, description.frame_ms, wordless)
         network, losses = fit_network(description.kind, dim, egs, augmenter, self.network, self.device)
-        Model(description, dim, None, Hmm(egs.topology, as_emissions(network, egs, clean))).save(out.folder)
+        emissions = as_emissions(network, egs, clean, units.are_phones)
+        Model(description, dim, None, Hmm(units.words(egs.topology), emissions)).save(out.folder)
         write_tsv(out.folder / "loss.tsv", ["step", "loss_per_frame"], [(n, f"{x:.4f}") for n, x in losses.items()])
 
 
@@ -122,7 +127,7 @@ class Stage(stages.Training):
         return (sound.data, features.folder), (*features.with_parts, sound.job)
 
     def _job(self, split: Split, name: str, aligner: Job, dry: bool) -> Job:
-        """It reads the utterances that its aligner read, so that job's key covers them."""
+        """It reads the utterances that its aligner read, so that job's key covers them, but for their video."""
         plan, settings, system = self.plan, self.experiment.noise, self.experiment.network_system(name)
         stream = plan.systems.stream(name)
         names = learned_noises(settings, stream) if self.corpus.has_waveforms else []
@@ -137,12 +142,15 @@ class Stage(stages.Training):
         epochs = math.ceil(share * system.network.epochs / plan.copies(stream))
         least = round(share * system.network.least_examples)
         talk, talk_jobs = None, cast(Sequence[Job], ())
-        if plan.hears_talk(stream):  # where noise is added as they are drawn, it must not have any yet
+        if learns_talk(stream) and plan.hears_talk(
+            stream
+        ):  # where noise is added as they are drawn, it must not have any yet
             talk, talk_jobs = self._spanned(str(stream.features), Talk("train", plain=drawn), plan.listener())
         task = TrainNetwork(
             features[0].folder,
             aligner.folder,
             dry,
+            self.corpus.has_sentences,
             system.network.model_copy(update={"epochs": epochs, "least_examples": least}),
             system.augment,
             {noise: stretch(settings, noise, for_tests=False) for noise in noises},
@@ -152,7 +160,9 @@ class Stage(stages.Training):
             self.experiment.device,
         )
         inputs = aligner, *features, *copies, *talk_jobs, *(job for noise in noises.values() for job in noise.download)
-        return Job(6, f"exp/{split.name}/{name}", task, inputs, contents=digest([n.digest for n in noises.values()]))
+        items = self.corpus.digest(split.train, "video") if stream.features.is_visual else None
+        contents = digest([noise.digest for noise in noises.values()])
+        return Job(6, f"exp/{split.name}/{name}", task, inputs, contents=contents, items=items)
 
     @staticmethod
     def add_options(parser: Parser) -> None:

@@ -56,7 +56,8 @@ class Stage(stages.Fusing):
         turns_of = self.corpus.oov_turns if settings.learns_in == "train" else self.corpus.dev_turns
         turns = turns_of(split, settings.turns) if learns(system.rule) else []
         conditions = self.plan.with_clean(learning_conditions(self.experiment.noise, settings.learns_in))
-        tables = [[self.plan.scores(t, stream, c) for c in conditions for t in turns] for stream in system.streams]
+        heard = [self.plan.decoding.rescored(turn, system, condition) for condition in conditions for turn in turns]
+        tables = [[jobs[stream] for jobs in heard] for stream in range(count)]
         text = {utterance.id: utterance.word for turn in turns for utterance in turn.test}
         task = FitFusion(system.rule, settings.fusion, [[job.folder for job in jobs] for jobs in tables], text)
         inputs = [job for jobs in tables for job in jobs]
@@ -66,7 +67,7 @@ class Stage(stages.Fusing):
     @stages.once
     def scores(self, split: Split, system: Fused, condition: Condition) -> Job:
         fusion = self.fusion(self.corpus.main_split(split), system)  # it is not fitted again to choose its threshold
-        streams = [self.plan.scores(split, stream, condition) for stream in system.streams]
+        streams = self.plan.decoding.rescored(split, system, condition)
         task = Fuse(system.rule, fusion.folder, [job.folder for job in streams])
         folder = f"exp/{split.name}/{system.name}/decode_{condition.name}"
         return Job(8, folder, task, (fusion, *streams), size=streams[0].size)

@@ -66,7 +66,9 @@ def model_of(features):
 def test_the_encoder_travels_with_its_model_and_its_path_does_not(whisper, tmp_path):
     features = described(shutil.copytree(whisper, tmp_path / "anna"), layers=2)
     expected = features.extractor()([tone()])[0]
-    (encoder := tmp_path / "anna/graph").write_bytes(quantised_encoder(str(tmp_path / "anna"), 2, features.whisper.stand_ins))
+    (encoder := tmp_path / "anna/graph").write_bytes(
+        quantised_encoder(str(tmp_path / "anna"), 2, features.whisper.stand_ins)
+    )
     model_of(features).export(tmp_path / "export", encoder)
     shutil.rmtree(tmp_path / "anna")
     moved = (tmp_path / "export").rename(tmp_path / "moved")

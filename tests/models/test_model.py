@@ -35,7 +35,7 @@ def test_a_saved_model_scores_the_same(saved, tmp_path):
 
 def test_scoring_imports_neither_torch_nor_pomegranate(saved, tmp_path):
     program = (
-        "import sys, numpy; from wordfuse.models.model import Model; from wordfuse.models.evidence import decode;"
+        "import sys, numpy; from wordfuse.models.model import Model; from wordfuse.models.decoder import decode;"
         "decode(Model.load(sys.argv[1]), numpy.zeros((20, 2), 'f4'));"
         "print({'torch', 'pomegranate'} & set(sys.modules))"
     )

@@ -1,6 +1,7 @@
 """Pronunciations: a word and its phones on each line, with what CMUdict, Kaldi, MFA and HTK add to that."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from itertools import takewhile
 from pathlib import Path
@@ -16,6 +17,8 @@ _OUTPUT = re.compile(r"^\[[^\]]*\]\s+(?=[^\s#])")  # what HTK prints for the wor
 _DECIMAL = re.compile(r"-?(?:\d+\.\d*|\.\d+)(?:e[-+]?\d+)?|\d+e-\d+", re.IGNORECASE)
 MFA_NUMBERS = 4  # the pronunciation's probability, and three about silence
 
+Pronunciations = tuple[tuple[str, ...], ...]  # the likeliest first; of equally likely ones, the first in the file
+
 
 class Entry(NamedTuple):
     line: int
@@ -25,8 +28,8 @@ class Entry(NamedTuple):
     comment: list[str]
 
 
-def read_lexicon(path: Path, words: Iterable[str], everything: bool = False) -> dict[str, tuple[str, ...]]:
-    """The phones of each of `words`, or of `everything` in the file. A word may be there in other capitals."""
+def read_lexicon(path: Path, words: Iterable[str], everything: bool = False) -> dict[str, Pronunciations]:
+    """Those of each of `words`, or of `everything` in the file. A word may be there in other capitals."""
     wanted = set(words) - {UNKNOWN}
     lexicon = _pronunciations(path, wanted)
     in_any_case = {word.casefold(): word for word in reversed(lexicon)}
@@ -46,8 +49,17 @@ def read_lexicon(path: Path, words: Iterable[str], everything: bool = False) -> 
     return {word: lexicon[spellings[word]] for word in sorted(spellings)}
 
 
-def _pronunciations(path: Path, wanted: Collection[str]) -> dict[str, tuple[str, ...]]:
-    """Of several, the likeliest; of equally likely ones, the first."""
+def spelled(word: str) -> tuple[str, ...]:
+    """Its letters, which serve as phones where there is no lexicon. A lone letter is said by its longer name."""
+    letters = [sign for sign in unicodedata.normalize("NFD", word.casefold()) if sign.isalnum()] or [word]
+    return tuple(letters) if letters[1:] else (*letters, f"{letters[0]}.")
+
+
+def lexicon_words(path: Path) -> set[str]:
+    return _pronunciations(path, ()).keys() - {UNKNOWN}
+
+
+def _pronunciations(path: Path, wanted: Collection[str]) -> dict[str, Pronunciations]:
     entries = [
         _entry(line, word, rest, wanted)
         for line, word, rest in keyed_lines(path)
@@ -67,9 +79,9 @@ def _pronunciations(path: Path, wanted: Collection[str]) -> dict[str, tuple[str,
         if re.search("[-_]", entry.word) and inventory >= set(more := [part for part in entry.comment if part != "#"]):
             phones += more
         ranked.append((-float(entry.fields[0]) if count else -1.0, entry.variant, entry.line, entry.word, phones))
-    lexicon: dict[str, tuple[str, ...]] = {}
+    lexicon: dict[str, Pronunciations] = {}
     for *_, word, phones in sorted(ranked):
-        lexicon.setdefault(word, tuple(phones))
+        lexicon[word] = tuple(dict.fromkeys([*lexicon.get(word, ()), tuple(phones)]))
     return lexicon
 
 

@@ -24,6 +24,12 @@ def name_key(name: str) -> str:
     return re.sub(r"(?<=[^\W\d])-(?=[^\W\d])", "_", core) or folded
 
 
+def unpunctuated(word: str) -> str:
+    """A word of a sentence without the punctuation around it; nothing if that is all it has."""
+    around = "".join(sign for sign in word if unicodedata.category(sign)[0] == "P" and sign not in _MEANINGFUL)
+    return word.strip(around) if any(map(str.isalnum, word)) else ""
+
+
 def spellings(names: Iterable[str], vocabulary: Collection[str] = (), lexicon: Collection[str] = ()) -> dict[str, str]:
     """One spelling for each name: the vocabulary's, else the lexicon's, else the plainest and commonest.
 

@@ -34,6 +34,7 @@ class CorpusSettings(Settings):
     lexicon: Maybe[Path] = None
     vocabulary: Several[str] = ()
     leave_out: Several[str] = ()
+    sentences: bool | Literal["auto"] = "auto"
     long_pauses: bool = False
     stereo: Literal["average", "microphones"] = "average"
 

@@ -1,6 +1,7 @@
 """Folds, and the named splits into training and test utterances that follow from them."""
 
 import re
+import zlib
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,13 +11,14 @@ from typing import Literal
 from wordfuse.corpus.datadir import as_people
 from wordfuse.corpus.names import name_key
 from wordfuse.corpus.settings import FoldSettings
-from wordfuse.corpus.utterance import UNKNOWN, Utterance
+from wordfuse.corpus.utterance import UNKNOWN, Utterance, has_sentences
 from wordfuse.errors import InputError, fault_list, some
 from wordfuse.textfiles import read_keyed
 
 DEV_SHARES = 4
 MADE_UP_EVERY = 4  # test utterances
 TALK_SUFFIX = "~talk"  # of the ids of other speech
+WITHOUT_SUFFIX = "~without"  # ... and of a sentence that is searched for without one of its words
 
 
 @dataclass(frozen=True)
@@ -127,11 +129,14 @@ def oov_splits(split: Split, turns: int, first: int = 0) -> list[Split]:
     """Like the dev splits, but each also leaves another quarter of the words out of training, from the `first` on.
 
     Those stand in for the intruders of which users have no recordings. A vocabulary of two has none to spare.
+    Sentences keep their words, which `withheld_words` takes out of the search instead.
     """
     words, splits = sorted({utterance.word for utterance in split.train}), []
     shares = min(DEV_SHARES, len(words))
     for turn, dev in enumerate(dev_splits(split, turns)):
-        left_out = tuple(words[(first + turn) % shares :: shares]) if len(words) > 2 else ()
+        left_out = (
+            tuple(words[(first + turn) % shares :: shares]) if len(words) > 2 and not has_sentences(split.train) else ()
+        )
         train = tuple(utterance for utterance in dev.train if utterance.word not in left_out)
         splits.append(replace(dev, train=train, held_out="oov", left_out=left_out))
     return splits
@@ -147,6 +152,11 @@ def made_up_words(split: Split) -> dict[str, tuple[str, ...]]:
         if first.word != second.word:
             made[f"{first.id}~spliced"] = first.id, second.id
     return made
+
+
+def withheld_words(split: Split) -> dict[str, str]:
+    """A word of every other test sentence. Searched for without that word, it is a sentence outside the grammar."""
+    return {u.id: u.words[zlib.crc32(u.id.encode()) % len(u.words)] for u in split.test[::2]}
 
 
 def is_made_up(id_: str) -> bool:

@@ -53,7 +53,7 @@ class DataDir:
                 continue
             audio = _clip(id_, sounds, tables["segments"])
             video = _clip(id_, films, tables["video_segments"] or tables["segments"])
-            speaker, word = composed(speakers.get(id_, "")), composed(words.get(id_, ""))
+            speaker, word = composed(speakers.get(id_, "")), " ".join(composed(words.get(id_, "")).split())
             seconds = float(durations[id_]) if id_ in durations else None
             yield Utterance(id_, speaker, word, audio, video, features.get(id_), int(folds.get(id_, 0)), seconds)
 
@@ -127,7 +127,7 @@ def _is_time(text: str) -> bool:
 
 # How to tell a sound value in each table, and what to say of another.
 _VALUES: dict[str, tuple[Callable[[str], object], str]] = {
-    "text": (lambda words: len(words.split()) == 1, "has none or more than one word: join a phrase's parts with _"),
+    "text": (bool, "has no word"),
     "utt2fold": (str.isdecimal, "has no fold's number"),
     "utt2dur": (_is_time, "has no duration"),
     **dict.fromkeys(SEGMENTS, (parse_segment, "has no recording, start and later end in seconds")),

@@ -14,6 +14,7 @@ EVIDENCE = (
     *("fit", "weakest_state", "over_silence"),
     *("likeness", "least_likeness", "over_rivals", "agreement"),
 )
+OF_SENTENCES = "weakest_word", "unexplained"  # other words around a sentence take it out of the grammar
 WIDEST_MARGIN = 1e4
 # Held-out words are few, so on standardised evidence the weights are held near an equal share of this total.
 PRIOR_TOTAL, PRIOR_STRENGTH = 4.0, 1e-3
@@ -26,8 +27,12 @@ def fit(held_out: ScoreTable, right: Array, weights: Array) -> Parameters:
     """`weights` say how much each row counts, and sum to 1."""
     from scipy.optimize import minimize  # slow to import, and applying the weights does without it
 
-    columns = [name for name in EVIDENCE if name in held_out.evidence]
-    inputs = _inputs(held_out, columns)
+    of_sentences = held_out.sentences is not None
+    columns = [name for name in EVIDENCE + (OF_SENTENCES if of_sentences else ()) if name in held_out.evidence]
+    inputs, limits = _inputs(held_out, columns), {}
+    if of_sentences and right.any():  # a narrower grammar leaves fewer rivals, which must not make it any surer
+        limits["widest"] = np.median(inputs[right, 0])
+        inputs = _inputs(held_out, columns, limits["widest"])
     centre = weights @ inputs
     spread = np.sqrt(weights @ np.square(inputs - centre)) + 1e-3
     standard = np.column_stack([(inputs - centre) / spread, np.ones(len(inputs))])
@@ -46,18 +51,19 @@ def fit(held_out: ScoreTable, right: Array, weights: Array) -> Parameters:
     bounds = [*[(0, None)] * inputs.shape[1], (None, None)]
     slopes = minimize(cost, prior, jac=True, method="L-BFGS-B", bounds=bounds).x
     raw = slopes[:-1] / spread
-    return {"columns": np.array(columns, str), "slopes": raw, "bias": slopes[-1] - raw @ centre}
+    return {"columns": np.array(columns, str), "slopes": raw, "bias": slopes[-1] - raw @ centre, **limits}
 
 
 def confidence(parameters: Parameters, table: ScoreTable) -> Array:
-    return sigmoid(_inputs(table, parameters["columns"].tolist()) @ parameters["slopes"] + parameters["bias"])
+    inputs = _inputs(table, parameters["columns"].tolist(), parameters.get("widest", np.inf))
+    return sigmoid(inputs @ parameters["slopes"] + parameters["bias"])
 
 
-def _inputs(table: ScoreTable, columns: list[str]) -> Array:
+def _inputs(table: ScoreTable, columns: list[str], widest: Array | float = np.inf) -> Array:
     """The best word's margin over the next, per frame of speech, and then `columns`."""
     evidence = table.evidence
     second, best = np.sort(np.pad(table.scores, ((0, 0), (1, 0)), constant_values=-np.inf), axis=1)[:, -2:].T
     margin = np.minimum(np.where(table.scored, best, 0) - second, WIDEST_MARGIN)
     if "frames" in evidence:
         margin = margin / np.maximum(spoken_frames(evidence), 1)
-    return np.column_stack([np.log1p(margin), *(evidence[name] for name in columns)])
+    return np.column_stack([np.minimum(np.log1p(margin), widest), *(evidence[name] for name in columns)])

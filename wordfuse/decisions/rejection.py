@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from wordfuse.arrays import Array, loading, save_arrays, sigmoid
-from wordfuse.corpus.splits import TALK_SUFFIX, is_made_up
+from wordfuse.corpus.splits import TALK_SUFFIX, WITHOUT_SUFFIX, is_made_up
 from wordfuse.decisions import confidence
 from wordfuse.decisions.fusion import Parameters
 from wordfuse.decisions.scores import ScoreTable, load_held_out, stack
@@ -18,7 +18,7 @@ from wordfuse.errors import InputError
 FORMAT_VERSION = 1
 VERDICTS, VERDICT_COLUMNS = "verdicts.tsv", ["utt", "word", "score", "accepted"]
 
-# What a held-out row is: a word that the model knows; one left out of its training; one made by splicing or
+# What a held-out row is: a word that the model knows; one left out of its training or search; one made by splicing or
 # reversing; other people's talk; no speech at all.
 Kind = Literal["command", "left out", "made up", "talk", "noise"]
 INTRUDER_SHARES: Mapping[Kind, float] = {"left out": 0.9, "made up": 0.05, "talk": 0.3, "noise": 0.05}
@@ -65,7 +65,8 @@ class HeldOut:
         from scipy.special import logit, stdtrit  # slow to import
 
         left_out = self.groups("left out")
-        if len(self.table.words) >= TELLING_VOCABULARY and left_out and left_out[0].sum() >= TELLING_RECORDINGS:
+        is_large = self.table.sentences is None and len(self.table.words) >= TELLING_VOCABULARY
+        if is_large and left_out and left_out[0].sum() >= TELLING_RECORDINGS:
             return 1.0
         if len(odds := logit(confidences[self.right & ~self.noisy].clip(1e-9, 1 - 1e-9))) < 3:
             return 0.0
@@ -108,7 +109,7 @@ class Rejector:
         # A new intruder beats the k-th highest of n with probability k / (n + 1).
         cuts = [threshold_at(scores[rows], max(rate - (1 - rate) / rows.sum(), 0)) for rows in words]
         if method == "confidence":  # the paper's tests cannot tell noise from words, and would then accept nothing
-            if talk := held_out.groups("talk"):
+            if (talk := held_out.groups("talk")) or held_out.table.sentences is not None:
                 cuts = [min(max(cuts), held_out.highest_threshold(scores))]
                 cuts += [threshold_at(scores[rows], TALK_FALSE_ALARMS * rate) for rows in talk]
             elif not enough:
@@ -155,4 +156,6 @@ def threshold_at(intruders: Array, rate: float) -> float:
 def _kind(id_: str, text: Mapping[str, str], left_out: Sequence[str]) -> Kind:
     if id_ in text:
         return "left out" if text[id_] in left_out else "command"
+    if id_.endswith(WITHOUT_SUFFIX):
+        return "left out"
     return "talk" if id_.endswith(TALK_SUFFIX) else "made up" if is_made_up(id_) else "noise"

@@ -19,6 +19,7 @@ class Streams:
     scores: Array  # (streams, utterances, words), all finite
     scored: Array  # the same shape: whether the stream could score the word
     evidence: Mapping[str, Array]  # (streams, utterances) of each column that all the tables have
+    sentences: Array | None = None  # as in a score table
 
     @classmethod
     def of(cls, *tables: ScoreTable) -> "Streams":
@@ -30,13 +31,17 @@ class Streams:
                     f"streams 1 and {number} list different utterances: they differ in {odd}. Decode the same "
                     "utterances with all of them."
                 )
+            if table.sentences is not None and not np.array_equal(table.sentences, tables[0].candidates):
+                raise InputError(f"streams 1 and {number} score different sentences. Rescore the union of their lists.")
         words = tuple(sorted({word for table in tables for word in table.words}))
         scores = np.stack([table.over(words) for table in tables])
         scored = np.isfinite(scores)
         worst = np.where(scored.any(axis=2), scores.min(axis=2, where=scored, initial=np.inf), 0)
         shared = [name for name in tables[0].evidence if all(name in table.evidence for table in tables)]
         evidence = {name: np.stack([table.evidence[name] for table in tables]) for name in shared}
-        return cls(tables[0].ids, words, np.where(scored, scores, worst[..., None]), scored, evidence)
+        return cls(
+            tables[0].ids, words, np.where(scored, scores, worst[..., None]), scored, evidence, tables[0].sentences
+        )
 
     @property
     def frames(self) -> Array:
@@ -50,8 +55,7 @@ class Streams:
 
     def columns(self, text: Mapping[str, str]) -> Array:
         """The column of each utterance's right word; -1 if it has none, or no stream scored it."""
-        column = {word: index for index, word in enumerate(self.words)}
-        truth = np.array([column.get(text[id_], -1) if id_ in text else -1 for id_ in self.ids], int)
+        truth = self._as_table(self.scores[0], {}).columns([*map(text.get, self.ids)])
         return np.where(self.scored[:, np.arange(len(truth)), truth].any(axis=0), truth, -1)
 
     def n_best(self, count: int) -> tuple[Array, Array]:
@@ -79,10 +83,14 @@ class Streams:
         """A rule's result. Its evidence is each stream's share of the weight, and the streams' own in those shares."""
         if np.shape(scores) != self.scores.shape[1:]:
             raise ValueError(f"the scores must be (utterances, words), {self.scores.shape[1:]}, not {np.shape(scores)}")
-        scores = np.where(self.present.max(axis=0)[:, None], scores, -np.inf)
+        exists = self.present.max(axis=0)[:, None] if self.sentences is None else self.scored.any(axis=0)
+        scores = np.where(exists, scores, -np.inf)
         shares = self.present if weights is None else weights
         shares = shares / np.maximum(shares.sum(axis=0), np.finfo(float).tiny)
         evidence = {} if weights is None else {f"weight{k}": share for k, share in enumerate(shares, 1)}
         evidence["agreement"] = (shares * (self.scores.argmax(axis=2) == scores.argmax(axis=1))).sum(axis=0)
         evidence |= {name: (shares * column).sum(axis=0) for name, column in self.evidence.items() if name != "frames"}
-        return ScoreTable(self.ids, self.words, scores, evidence)
+        return self._as_table(scores, evidence)
+
+    def _as_table(self, scores: Array, evidence: Mapping[str, Array]) -> ScoreTable:
+        return ScoreTable(self.ids, self.words, scores, evidence, self.sentences)

@@ -32,7 +32,7 @@ def write_clean(
             write(folder / name / f"mic{number}", heard)
     write_text(folder / "rate", f"{intake.rate}\n")
     write_keyed(folder / "utt2hash", intake.digests)
-    counts = sorted(Counter((u.speaker, u.word) for u in as_people(utterances, copies.people)).items())
+    counts = sorted(Counter((u.speaker, w) for u in as_people(utterances, copies.people) for w in u.words).items())
     write_tsv(folder / "counts.tsv", ["speaker", "word", "recordings"], [(*key, count) for key, count in counts])
     if intake.heard:
         flags = {id_: [str(int(k not in absent)) for k in intake.microphones] for id_, absent in intake.absent.items()}

@@ -4,10 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
 from wordfuse.corpus.layouts.ids import MARK_LENGTH
-from wordfuse.corpus.utterance import Fault, Found, Utterance
+from wordfuse.corpus.utterance import Fault, Found, Utterance, has_sentences, utterances_in
 from wordfuse.errors import fault_list, some
 from wordfuse.textfiles import composed, keyed_lines
 
@@ -28,7 +29,7 @@ def corrected(found: Found, path: Path) -> list[Utterance | Fault]:
     for item in found:
         for name in filter(None, [item.id, item.former_id if isinstance(item, Utterance) else None]):
             named[as_written(name).casefold()].add(item.id)
-    excluded, words = _read(path, named)
+    excluded, words = _read(path, named, has_sentences(utterances_in(found)))
     return [
         replace(item, word=words.get(item.id, item.word)) if isinstance(item, Utterance) else item
         for item in found
@@ -36,7 +37,7 @@ def corrected(found: Found, path: Path) -> list[Utterance | Fault]:
     ]
 
 
-def _read(path: Path, named: Mapping[str, set[str]]) -> tuple[set[str], dict[str, str]]:
+def _read(path: Path, named: Mapping[str, set[str]], sentences: bool) -> tuple[set[str], dict[str, str]]:
     """The ids to exclude, and the new words. `named` has the ids that each name could mean."""
     excluded, words, faults = set[str](), dict[str, str](), []
     has_hashes = any(name.startswith("#") for name in named)
@@ -50,7 +51,8 @@ def _read(path: Path, named: Mapping[str, set[str]]) -> tuple[set[str], dict[str
         may_be_a_lost_id = has_hashes and verb in ("exclude", "relabel") and name != "#" and name[1:] not in named
         if name.startswith("#") and name not in named and not may_be_a_lost_id:
             continue
-        relabels = verb == "relabel" and fields and (len(fields) == 1 or fields[1].startswith("#"))
+        said = composed(" ".join([*fields[:1], *takewhile(lambda field: not field.startswith("#"), fields[1:])]))
+        relabels = verb == "relabel" and said and (sentences or " " not in said)
         ids = named.get(name, set())
         if verb != "exclude" and not relabels:
             faults.append(f"{place} {rest}")
@@ -63,7 +65,7 @@ def _read(path: Path, named: Mapping[str, set[str]]) -> tuple[set[str], dict[str
             for id_ in ids & {written} or ids:
                 if not relabels:
                     excluded.add(id_)
-                elif words.setdefault(id_, composed(fields[0])) != composed(fields[0]):
+                elif words.setdefault(id_, said) != said:
                     faults.append(f"{place} is relabelled {words[id_]} on an earlier line")
     if faults:
         raise fault_list(f"{path} cannot be used", faults, REMEDY)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from wordfuse.corpus.layouts.microphones import join_files, join_folders, microphone_folders
 from wordfuse.corpus.layouts.reading import CURRENT_READING, Reading
-from wordfuse.corpus.utterance import Fault, Utterance
+from wordfuse.corpus.utterance import Fault, Sentence, Utterance
 from wordfuse.plugins import blaming, load_plugin
 from wordfuse.textfiles import token
 
@@ -29,10 +29,11 @@ class Importer:
 
     def utterances(self, corpus: Path, converted: Path, reading: Reading | None = None) -> list[Utterance | Fault]:
         """A corpus that is one folder for each microphone is imported from each, and joined."""
+        sentences = not reading or reading.sentences is not False
 
         def prepared(folder: Path) -> list[Utterance | Fault]:
             with blaming(self.path):
-                return list(map(tokenised, self.prepare(folder, converted)))
+                return [tokenised(item, sentences) for item in self.prepare(folder, converted)]
 
         folders, earlier = microphone_folders(corpus), CURRENT_READING.set(reading)
         try:
@@ -41,9 +42,11 @@ class Importer:
             CURRENT_READING.reset(earlier)
 
 
-def tokenised(item: Utterance | Fault) -> Utterance | Fault:
-    """With every name as one token, the only kind that Kaldi's tables can hold."""
+def tokenised(item: Utterance | Fault, sentences: bool = True) -> Utterance | Fault:
+    """With every name as one token, the only kind that Kaldi's tables can hold, and a sentence as one for each word."""
     if isinstance(item, Fault):
         return replace(item, id=token(item.id))
     id_, speaker, word = map(token, names := (item.id, item.speaker, item.word))
+    if sentences and isinstance(item.word, Sentence):
+        word = " ".join(map(token, item.words))
     return item if (id_, speaker, word) == names else replace(item, id=id_, speaker=speaker, word=word)

@@ -1,5 +1,6 @@
 """What a corpus holds, once its importer, the settings and the user's corrections have had their say."""
 
+import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,15 +10,26 @@ from wordfuse.corpus.layouts.ids import in_kaldi_order
 from wordfuse.corpus.layouts.reading import Reading
 from wordfuse.corpus.layouts.roles import INTRUDERS, NOT_SPEECH
 from wordfuse.corpus.layouts.speakers import name_speakers
-from wordfuse.corpus.names import merge_notes, name_key, spellings
+from wordfuse.corpus.names import merge_notes, name_key, spellings, unpunctuated
 from wordfuse.corpus.settings import MAX_WORDS, CorpusSettings, FoldSettings
-from wordfuse.corpus.utterance import NOBODY, UNKNOWN, Fault, Found, Utterance, faults_in, utterances_in
+from wordfuse.corpus.utterance import (
+    NOBODY,
+    UNKNOWN,
+    Fault,
+    Found,
+    Utterance,
+    faults_in,
+    has_sentences,
+    utterances_in,
+    word_counts,
+)
 from wordfuse.errors import InputError, counted, fault_list, some
 from wordfuse.intake.corrections import as_written, corrected
 from wordfuse.intake.importer import Importer
 from wordfuse.textfiles import keyed_lines, read_text, token, write_text
 
 FAULTS_FILE = Path("data/faults.txt")
+_MARK = re.compile(r"<.+>|\[.+\]|\+\+.+\+\+|!sil", re.IGNORECASE)  # as Kaldi's and Sphinx's transcripts have them
 NO_SPEAKERS = "the speakers are not known, so the figures are not speaker-independent"
 
 
@@ -42,6 +54,7 @@ def list_corpus(
     lexicon = [word for _, word, _ in keyed_lines(settings.lexicon)] if settings.lexicon else []
     vocabulary = frozenset(map(token, settings.vocabulary))
     reading = Reading(speaker_pattern, vocabulary, frozenset(lexicon), bool(folds.file or folds.test))
+    reading.sentences = settings.sentences
     return list_with(loaded, reading, corpus, converted, settings, corrections)
 
 
@@ -67,7 +80,7 @@ def list_with(
         total, found = len(found), corrected(found, corrections)
         if len(found) < total:
             reading.notes.append(f"corrections leave out {total - len(found):,} of {total:,} recordings")
-    utterances = _in_vocabulary(_wanted(utterances_in(found), settings, reading), reading)
+    utterances = _in_vocabulary(_wanted(_as_spoken(utterances_in(found), reading), settings, reading), reading)
     labels = [loaded.label, *(label for label in reading.labels if label != NO_SPEAKERS)]
     if all(utterance.speaker == NOBODY for utterance in utterances):
         labels.append(NO_SPEAKERS)
@@ -93,12 +106,25 @@ def _one_spelling_of_speakers(utterances: Sequence[Utterance], reading: Reading)
     return [u if chosen[u.speaker] == u.speaker else replace(u, speaker=chosen[u.speaker]) for u in utterances]
 
 
+def _as_spoken(utterances: Sequence[Utterance], reading: Reading) -> Sequence[Utterance]:
+    """Sentences without their punctuation, and without marks such as `<s>` and `[noise]`."""
+    if not has_sentences(utterances):
+        return utterances
+    written = word_counts(utterances).keys() - reading.vocabulary
+    marks = {word for word in written if _MARK.fullmatch(word) and word.casefold() != UNKNOWN}
+    if shown := sorted(marks - {"<s>", "</s>"}):
+        reading.notes.append(f"these are taken as marks in the transcripts, and not as words: {some(shown, 10)}")
+    plain = {word: "" if word in marks else unpunctuated(word) for word in written - reading.lexicon | marks}
+    said = (filter(None, (plain.get(word, word) for word in utterance.words)) for utterance in utterances)
+    return [replace(u, word=" ".join(words) or UNKNOWN) for u, words in zip(utterances, said, strict=True)]
+
+
 def _wanted(utterances: Sequence[Utterance], settings: CorpusSettings, reading: Reading) -> list[Utterance]:
     """Without the words to leave out, and what is labelled as no speech."""
-    words = {u.word for u in utterances} - (reading.vocabulary - {*map(token, settings.leave_out)})
+    labels = {u.word for u in utterances} - (reading.vocabulary - {*map(token, settings.leave_out)})
     keys = set(map(name_key, settings.leave_out))
-    unwanted = {word for word in words if name_key(word) in keys}
-    noise = set(filter(NOT_SPEECH.fullmatch, words)) - unwanted
+    unwanted = {label for label in labels if any(name_key(word) in keys for word in label.split())}
+    noise = set(filter(NOT_SPEECH.fullmatch, labels)) - unwanted
     for why, left_out in ("corpus.leave_out leaves out", unwanted), ("as noise or silence, stage 1 leaves out", noise):
         if count := sum(u.word in left_out for u in utterances):
             reading.notes.append(f"{why} {count:,} recordings: {some(sorted(left_out))}")
@@ -106,12 +132,15 @@ def _wanted(utterances: Sequence[Utterance], settings: CorpusSettings, reading: 
 
 
 def _in_vocabulary(utterances: Sequence[Utterance], reading: Reading) -> list[Utterance]:
-    """With one spelling of each word, and the intruders labelled as such."""
+    """With one spelling of each word, and the intruders labelled as such. One other word makes a sentence one."""
     vocabulary = reading.vocabulary
-    words = [u.word for u in utterances if u.word in vocabulary or not INTRUDERS.fullmatch(u.word)]
+    labels = [u.word for u in utterances if u.word in vocabulary or not INTRUDERS.fullmatch(u.word)]
+    words = [word for label in labels for word in label.split(" ") if word.casefold() != UNKNOWN]
     chosen = spellings(words, vocabulary or reading.known, reading.lexicon)
     chosen = {word: spelt for word, spelt in chosen.items() if spelt in vocabulary or not vocabulary or not word}
     reading.notes += merge_notes("word", chosen)
     if (count := len(set(chosen.values()))) > MAX_WORDS:
         raise InputError(f"the corpus has {count:,} different words, and the limit is {MAX_WORDS:,}.")
-    return [u if chosen.get(u.word) == u.word else replace(u, word=chosen.get(u.word, UNKNOWN)) for u in utterances]
+    known = (label for label in set(labels) if chosen.keys() >= {*label.split(" ")})
+    spelt = {label: " ".join(chosen[word] for word in label.split(" ")) for label in known}
+    return [u if spelt.get(u.word) == u.word else replace(u, word=spelt.get(u.word, UNKNOWN)) for u in utterances]

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from wordfuse.corpus.splits import main_splits
-from wordfuse.corpus.utterance import UNKNOWN, Utterance
+from wordfuse.corpus.utterance import UNKNOWN, Utterance, has_sentences, word_counts
 from wordfuse.errors import counted, some
 from wordfuse.intake.copies import Copies
 from wordfuse.intake.take_in import Intake
@@ -14,14 +14,17 @@ SHOWN_COUNTS = 40
 
 
 def of_corpus(utterances: Sequence[Utterance], label: str, vocabulary: Sequence[str]) -> Iterator[str]:
-    speakers, words = {u.speaker for u in utterances}, {u.word for u in utterances} - {UNKNOWN}
+    speakers, words = {u.speaker for u in utterances}, word_counts(utterances).keys()
     folds = main_splits(utterances)[:-1]
     yield (
-        f"{len(utterances):,} recordings of {len(words):,} words by {counted(len(speakers), 'speaker')}, "
+        f"{len(utterances):,} {'sentences' if has_sentences(utterances) else 'recordings'} of {len(words):,} words by {counted(len(speakers), 'speaker')}, "
         f"in {counted(len(folds), 'fold')}{f' ({label})' if label else ''}"
     )
-    for column in "speaker", "word":
-        totals = sorted(Counter(getattr(utterance, column) for utterance in utterances).items())
+    for column, names in (
+        ("speaker", [u.speaker for u in utterances]),
+        ("word", [w for u in utterances for w in u.words]),
+    ):
+        totals = sorted(Counter(names).items())
         yield f"by {column}: {some([f'{isolated(name)} {count}' for name, count in totals], SHOWN_COUNTS)}"
     if 1 < len(speakers) < 4:
         yield "with so few speakers each fold tests one, and its figures and thresholds are rough: six are advised"
@@ -32,7 +35,7 @@ def of_corpus(utterances: Sequence[Utterance], label: str, vocabulary: Sequence[
     if any(fold.shares_speakers for fold in folds):
         yield "the same speakers are trained and tested on, so all results are speaker-dependent"
     for fold in folds:
-        if untrained := sorted({u.word for u in fold.test} - {u.word for u in fold.train} - {UNKNOWN}):
+        if untrained := sorted(word_counts(fold.test).keys() - word_counts(fold.train)):
             yield f"{fold.name} has no training data for {some(untrained)}: those tests count as errors"
     if unrecorded := sorted(set(map(token, vocabulary)) - words):
         yield f"only phone models can recognise {some(unrecorded)} of corpus.vocabulary, for lack of recordings"

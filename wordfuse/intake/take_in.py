@@ -138,7 +138,8 @@ def _take_sound(
         cause = "is missing or silent, and so are its other microphones" if given.microphones else "is silent"
         raise InputError(f"{_source(given)} {cause}")
     loudest = max(recorded, key=np.var) if given.microphones else recorded[0]
-    if not settings.long_pauses and given.word != UNKNOWN and (takes := count_takes(loudest, rate)) > 1:
+    is_one_word = given.word != UNKNOWN and len(given.words) == 1
+    if not settings.long_pauses and is_one_word and (takes := count_takes(loudest, rate)) > 1:
         raise InputError(f"{_source(given)} seems to hold {takes} takes: {SEVERAL_TAKES}")
 
     recorded, video = _trimmed(recorded, given.video, rate)
@@ -185,8 +186,8 @@ def _check_names(utterance: Utterance, twins: int) -> None:
         raise InputError(f"{where} shares its id with another recording")
     if not (utterance.id and utterance.word and utterance.speaker):
         raise InputError(f"{where} lacks an id, a word or a speaker")
-    if len((names := f"{utterance.id} {utterance.word} {utterance.speaker}").split()) != 3:
-        raise InputError(f"{where} has a space in its id, word or speaker")
+    if len((names := f"{utterance.id} {utterance.word} {utterance.speaker}").split()) != 2 + len(utterance.words):
+        raise InputError(f"{where} has a space in its id or speaker")
     if len(utterance.id.encode(errors="replace")) > MAX_ID_BYTES:
         raise InputError(f"{where} has an id of over {MAX_ID_BYTES} bytes")
     if _UNPRINTABLE.search(names) or (utterance.video and _UNPRINTABLE.search(utterance.video.path)):

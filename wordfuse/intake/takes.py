@@ -52,7 +52,8 @@ def split_takes(corpus: Path, out: Path, speaker_pattern: str | None, vocabulary
 
 
 def _takes(utterance: Utterance, out: Path) -> Iterator[Utterance]:
-    if not utterance.audio or count_takes(*(recorded := read_audio(utterance.audio, LONGEST_SECONDS))) == 1:
+    recorded = utterance.audio and not utterance.words[1:] and read_audio(utterance.audio, LONGEST_SECONDS)
+    if not (utterance.audio and recorded) or count_takes(*recorded) == 1:
         yield utterance
         return
     samples, rate = recorded

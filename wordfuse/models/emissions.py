@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Emissions(ABC):
     columns: ClassVar[tuple[str, ...]] = ()  # of evidence, after those that every model has
+    language_weight: ClassVar[float] = 10  # that suits its log likelihoods as a rule. The beam is a multiple of it
 
     @abstractmethod
     def log_likelihoods(self, frames: Array) -> Array:
@@ -31,8 +32,8 @@ class Emissions(ABC):
         """Each frame's log likelihood if any state may follow any other."""
         return loglikes.max(axis=1)
 
-    def evidence(self, best: "BestPath", scores: Array, values: Array) -> dict[str, float]:
-        """The `columns`, from the best word's path, every word's score, and the values from `outputs`."""
+    def evidence(self, best: "BestPath", values: Array) -> dict[str, float]:
+        """The `columns`, from the best sentence's path and the values from `outputs`."""
         return {}
 
     @property

@@ -1,37 +1,25 @@
-"""What the best word's path says about whether it was really said. These become columns of a score table."""
-
-from typing import NamedTuple
+"""What the best path says about whether its words were really said. These become columns of a score table."""
 
 import numpy as np
 
 from wordfuse.arrays import Array
 from wordfuse.models.hmm.hmm import BestPath
-from wordfuse.models.model import Model
 from wordfuse.vecmath import summing
 
 COLUMNS = "frames", "start", "end", "over_silence", "fit", "weakest_state", "unexplained"
+OF_SENTENCES = "words", "weakest_word"
 
 
-class Decoded(NamedTuple):
-    scores: Array  # (words,)
-    evidence: dict[str, float]
-
-
-def decode(model: Model, stored: Array | None) -> Decoded:
-    """Every word's score, and the evidence for the best word, which is all 0 where no word can be scored."""
-    hmm, emissions = model.hmm, model.hmm.emissions
-    evidence = dict.fromkeys(COLUMNS + emissions.columns, 0.0)
-    if stored is None:
-        return Decoded(np.full(len(hmm.words), -np.inf), evidence)
-    loglikes, values = emissions.outputs(model.frames(stored))
-    scores, evidence["frames"] = hmm.search(loglikes), len(loglikes)
-    if scores[first := scores.argmax()] == -np.inf:
-        return Decoded(scores, evidence)
-    best, silence = BestPath(hmm, hmm.words[first], loglikes), np.array(hmm.topology.silence, int)
-    fits = best.emitted - emissions.filler(loglikes)
-    evidence.update(zip(COLUMNS[1:], _along_path(loglikes, best.emitted, fits, best.bounds, silence), strict=True))
-    evidence.update(emissions.evidence(best, scores, values))
-    return Decoded(scores, evidence)
+def evidence_of(best: BestPath, values: Array, is_sentence: bool) -> dict[str, float]:
+    """All but `frames`. `values` are from `Emissions.outputs`."""
+    emissions, silence = best.hmm.emissions, np.array(best.hmm.topology.silence, int)
+    fits = best.emitted - emissions.filler(best.loglikes)
+    along = _along_path(best.loglikes, best.emitted, fits, best.bounds, silence)
+    evidence = dict(zip(COLUMNS[1:], along, strict=True))
+    if is_sentence:
+        means = [fits[word.bounds[0] : word.bounds[-1]].mean() for word in best.words()]
+        evidence |= {"words": len(means), "weakest_word": min(means)}
+    return evidence | emissions.evidence(best, values)
 
 
 @summing

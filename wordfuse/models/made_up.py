@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from wordfuse.arrays import Array
-from wordfuse.models.evidence import Decoded
+from wordfuse.models.decoder import Decoded
 
 
 def made_up_frames(sources: Sequence[tuple[Array | None, Decoded]]) -> Array | None:

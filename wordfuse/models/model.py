@@ -54,11 +54,13 @@ class Model:
             "silence": topology.silence,
             "phone_states": topology.phone_states,
             "words": dict(topology.words),
+            "variants": dict(topology.variants),
         }
         if self.features.encoder:
             shutil.copyfile(self.features.encoder, folder / ENCODER)
             description["has_encoder"] = True
         arrays = {"stay": topology.stay, **(transform.arrays() if transform else {}), **emissions.save(folder)}
+        arrays |= {} if topology.parents is None else {"parents": topology.parents}
         save_arrays(folder / "model", FORMAT_VERSION, description, arrays)
 
     def export(self, folder: Path, encoder: Path | None) -> None:
@@ -76,7 +78,9 @@ class Model:
             raise InputError(f"{folder} has no model.json. Name a folder that stage 5 wrote, such as exp/fold1/audio.")
         with loading(folder / "model", FORMAT_VERSION, "Train it again.") as (description, arrays):
             words = {word: tuple(states) for word, states in description["words"].items()}
-            topology = Topology(words, tuple(description["silence"]), arrays["stay"], description["phone_states"])
+            variants = {word: tuple(map(tuple, ways)) for word, ways in description.get("variants", {}).items()}
+            silence, phone_states = tuple(description["silence"]), description["phone_states"]
+            topology = Topology(words, silence, arrays["stay"], phone_states, variants, arrays.get("parents"))
             topology.graph(words)  # fails if a chain names a state that is not there
             emissions = emissions_class(description["emissions"]).load(folder, arrays)
             transform = None

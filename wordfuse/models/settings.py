@@ -5,6 +5,8 @@ from pydantic import Field, field_validator
 from wordfuse.errors import suggestion
 from wordfuse.settings import Settings
 
+GRAPH = "graph"  # the folder, within a model's, of what may be said
+
 # Each kind of emissions, and its class, as `emissions.py` describes it.
 EMISSIONS = {
     "gaussian": "wordfuse.models.hmm.gaussian:Gaussians",
@@ -16,7 +18,7 @@ EMISSIONS = {
 
 class HmmSettings(Settings):
     emissions: str = "auto"
-    units: Literal["words", "monophones", "triphones"] = "words"
+    units: Literal["auto", "words", "monophones", "triphones"] = "words"
     least_recordings: int = Field(default=20, ge=1)
     states_per_phone: int = Field(default=6, ge=1, le=10)
     frames_per_state: float = Field(default=2.0, ge=1, le=100)
@@ -39,6 +41,7 @@ class NetworkSettings(Settings):
     channels: int = Field(default=32, ge=4, le=256)
     step_ms: float = Field(default=30, ge=1, le=200)
     state_ms: float = Field(default=100, ge=1, le=2000)
+    crop_ms: float = Field(default=0, ge=0, le=30_000)
     epochs: int = Field(default=70, ge=1, le=10_000)
     least_examples: int = Field(default=30_000, ge=0, le=10**8)
     batch: int = Field(default=64, ge=2, le=4096)
@@ -46,6 +49,14 @@ class NetworkSettings(Settings):
     weight_decay: float = Field(default=0.4, ge=0, le=10)
     dropout: float = Field(default=0, ge=0, lt=1)
     seed: int = Field(default=0, ge=0)
+
+
+class SearchSettings(Settings):
+    weight: Annotated[float, Field(gt=0, le=1000)] | Literal["auto"] = "auto"
+    word_cost: Annotated[float, Field(ge=-1000, le=1000)] | Literal["auto"] = "auto"
+    beam: float = Field(default=16, ge=1, le=10_000)
+    most_active: int = Field(default=2000, ge=10, le=10**7)
+    n_best: int = Field(default=10, ge=1, le=200)
 
 
 class HeadSettings(Settings):

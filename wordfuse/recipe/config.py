@@ -15,6 +15,7 @@ from wordfuse.recipe.feature_source import CONDITION
 from wordfuse.recipe.settings import (
     AUTO,
     BUILT_IN,
+    FOR_SENTENCES,
     PATH_SETTINGS,
     USER_FILES,
     Experiment,
@@ -71,7 +72,7 @@ def load_experiment(
     origins = {key: origin for origin, layer in layers for key in flatten(layer)}
 
     faults: dict[str, str] = {}
-    systems = _define_systems(tree.get("system") or {}, faults)
+    systems = _define_systems(tree.get("system") or {}, {}, faults)
     experiment = _validate(Experiment, {**tree, "system": systems}, "", faults)
     if experiment and not faults:
         faults |= _cross_faults(experiment)
@@ -81,7 +82,7 @@ def load_experiment(
             origin = next((place for name, place in origins.items() if f"{name}.".startswith(f"{key}.")), "")
             lines.append(f"{key}{f' (from {origin})' if origin else ''}: {fault}")
         raise fault_list("the settings cannot be used", lines, "docs/settings.md lists every setting.")
-    return experiment
+    return experiment.with_sentence_systems(_define_systems(tree.get("system") or {}, FOR_SENTENCES, faults))
 
 
 def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -129,7 +130,7 @@ def _merge(under: Mapping[str, Any], over: Mapping[str, Any]) -> Tree:
     return merged
 
 
-def _define_systems(defined: Any, faults: dict[str, str]) -> dict[str, SystemSettings]:
+def _define_systems(defined: Any, presets: Mapping[str, Tree], faults: dict[str, str]) -> dict[str, SystemSettings]:
     if not isinstance(defined, dict) or not all(isinstance(tree, dict) for tree in defined.values()):
         faults["system"] = "it holds a section for each system that is changed. Those to run go in `systems`."
         return {}
@@ -140,7 +141,7 @@ def _define_systems(defined: Any, faults: dict[str, str]) -> dict[str, SystemSet
             faults[f"system.{name}"] = f"a new system needs `like:` with a built-in one. {suggestion(like, BUILT_IN)}"
             continue
         kind, preset = BUILT_IN[like]
-        tree = _merge(_merge(preset, defined.get(like, {})), defined.get(name, {}))
+        tree = reduce(_merge, [presets.get(like, {}), defined.get(like, {}), defined.get(name, {})], dict(preset))
         tree.pop("like", None)
         if system := _validate(kind, tree, f"system.{name}.", faults):
             systems[name] = system
@@ -216,10 +217,13 @@ def _system_faults(experiment: Experiment) -> Iterator[tuple[str, str]]:
                 yield f"system.{name}.streams", "name two or more."
         elif isinstance(system, NetworkSystem):
             hmms = {other: hmm for other, hmm in experiment.system.items() if isinstance(hmm, HmmSystem)}
-            aligners = [other for other, hmm in hmms.items() if hmm.features.is_visual == system.features.is_visual]
+            aligners = [other for other, hmm in hmms.items() if system.features.is_visual or not hmm.features.is_visual]
             if system.aligner not in aligners:
                 choices = suggestion(system.aligner, aligners)
-                yield f"system.{name}.aligner", f"it must be a system of stage 5 on the same stream. {choices}"
+                yield (
+                    f"system.{name}.aligner",
+                    f"it must be a system of stage 5 on the same stream, or for lips on the sound. {choices}",
+                )
         elif isinstance(system, HmmSystem):
             width = {"mfcc": experiment.mfcc.cepstra, "fbank": experiment.fbank.mel_bins}.get(str(system.features))
             if width and not system.transform.file and system.transform.pca > width:

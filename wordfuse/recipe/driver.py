@@ -27,7 +27,6 @@ from wordfuse.recipe.plan import RESULTS, Plan, stage_class
 from wordfuse.recipe.prepared import PreparedCorpus
 from wordfuse.recipe.request import Request, make_request
 from wordfuse.recipe.stages import Preparing
-from wordfuse.recipe.systems import learns_talk
 from wordfuse.recipe.workdir import remember
 from wordfuse.textfiles import read_text
 
@@ -119,9 +118,7 @@ class _Run:
         return None if pending and self.options.dry_run else prepared
 
     def _fetched_talk(self, plan: Plan) -> bool:
-        download = (
-            plan.mixing.talk_download() if plan.corpus.has_waveforms and any(map(learns_talk, plan.methods)) else None
-        )
+        download = plan.mixing.talk_download() if any(map(plan.wants_talk, plan.methods)) else None
         if not download or not self.ledger.why_redo(download):
             return False
         try:

@@ -68,6 +68,7 @@ def parse_run_options(recipe: Path, arguments: Sequence[str], steps: Steps | Non
     add("--set", dest="assignments", action="append", default=[], metavar="KEY=VALUE", help="one setting (remembered)")
     add("--unset", action="append", default=[], metavar="KEY", help="forget a remembered --set")
     add("--corpus", metavar="DIR", help="the corpus: a folder, or its zip or tar file (remembered)")
+    add("--grammar", metavar="FILE", help="what may be said (remembered; default: a bigram of the transcripts)")
     add("--noise-dir", metavar="DIR", help="a folder of noises (remembered; default: download NOISEX-92)")
     add("--talk-dir", metavar="DIR", help="ordinary speech, to learn to ignore (remembered; default: a download)")
     add("--rir-dir", metavar="DIR", help="measured impulse responses, in place of the simulated room (remembered)")
@@ -81,5 +82,7 @@ def parse_run_options(recipe: Path, arguments: Sequence[str], steps: Steps | Non
     if unknown := [stage for stage in given.skip_stages if stage not in map(str, STAGES)]:
         raise InputError(f"--skip-stages: there is no stage {unknown[0]}. They run from 1 to {max(STAGES)}.")
     stages = [n for n in STAGES if given.stage <= n <= given.stop_stage and str(n) not in given.skip_stages]
+    if (grammar := vars(given).pop("grammar")) is not None:
+        given.assignments.append(f"grammar={grammar}")
     chosen = {name: value for name, value in vars(given).items() if not name.endswith(("stage", "stages", "workdir"))}
     return RunOptions(recipe, given.workdir.expanduser().resolve(), stages, steps=steps, **chosen)

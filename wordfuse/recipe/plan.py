@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
@@ -23,7 +24,8 @@ from wordfuse.recipe.prepared import PreparedCorpus
 from wordfuse.recipe.request import Request
 from wordfuse.recipe.settings import AUTO, HmmSystem
 from wordfuse.recipe.stages import once
-from wordfuse.recipe.systems import Fused, Single, System, Systems, has_head, learns_talk
+from wordfuse.recipe.systems import Fused, Single, System, Systems, has_head, is_neural, learns_talk
+from wordfuse.recipe.vocabulary import Vocabulary
 
 RESULTS = "results"
 ENOUGH_FOR_A_NETWORK = 50  # recordings of each word; one that starts from nothing then helps a head in noise
@@ -41,7 +43,11 @@ def stage_class(file: Path, promise: Callable[..., S]) -> Callable[..., S]:
 class Plan:
     def __init__(self, request: Request, corpus: PreparedCorpus, steps: Mapping[int, Path]) -> None:
         """The request's settings have the rate and the framing that were found."""
+        if corpus.has_sentences:
+            has_sound = corpus.has_waveforms or bool(corpus.features and corpus.features.kind not in VISUAL)
+            request = replace(request, experiment=request.experiment.for_sentences(has_sound))
         self.request, self.experiment, self.corpus = request, request.experiment, corpus
+        self.vocabulary = Vocabulary(self.experiment, corpus)
         if faults := [f"{key}: {fault}" for key, fault in filter_faults(self.experiment)]:
             raise InputError("\n".join(faults))
         self.stages: dict[int, Any] = {}
@@ -64,6 +70,7 @@ class Plan:
 
     def jobs(self) -> list[Job]:
         """Each after its inputs."""
+        self.vocabulary.check_grammar()
         for system in self.methods:
             if isinstance(system, Single):
                 self.check_stream(system)
@@ -99,7 +106,8 @@ class Plan:
         if name not in (names := [name for name, system in self.experiment.system.items() if isinstance(system, kind)]):
             raise InputError(f"--system: this step does not train {name}. {suggestion(name, names)}")
         self.check_stream(stream := self.systems.stream(name))
-        check_lexicon(self.request, stream)
+        if not self.corpus.has_sentences:
+            check_lexicon(self.request, stream)
         return name
 
     def with_clean(self, conditions: Sequence[Noisy]) -> list[Spoken]:
@@ -112,9 +120,14 @@ class Plan:
             return False
         return self.corpus.has_waveforms and any(stream.features.hears_noise for stream in system.streams)
 
+    def wants_talk(self, system: System) -> bool:
+        return (is_neural(system) if self.corpus.has_sentences else learns_talk(system)) and self.hears_speechless(
+            system
+        )
+
     def hears_talk(self, system: System) -> bool:
-        """Whether it learns from real talk, and has its threshold chosen and measured on that."""
-        return learns_talk(system) and self.hears_speechless(system) and self.mixing.talk_folder() is not None
+        """Whether it has its threshold chosen and measured on real talk."""
+        return self.wants_talk(system) and self.mixing.talk_folder() is not None
 
     def listener(self, microphone: Microphone | None = None) -> Microphone | None:
         """What a system listens to that names that microphone, or none."""
@@ -179,11 +192,13 @@ class Plan:
         """What `systems: auto` stands for."""
         corpus = self.corpus
         if self.microphones:
-            papers = ["ml", "li", "bn"] if self.experiment.corpus.lexicon else []
+            papers = ["ml", "li", "bn"] if self.vocabulary.file else []
             return [*papers, *(["lips_robust"] if corpus.filmed else []), "mics_robust"]
         if not (corpus.has_waveforms or corpus.features):
             return ["lips", "lips_robust"]
         if corpus.filmed or not corpus.has_waveforms:
             return ["av", "av_robust"] if corpus.filmed else ["audio", "audio_robust"]
+        if corpus.has_sentences:
+            return ["audio", "audio_pretrained"]
         counts = Counter(utterance.word for utterance in corpus.everything.train)
         return ["audio", "audio_pretrained" if min(counts.values()) >= ENOUGH_FOR_A_NETWORK else "pretrained"]

@@ -7,7 +7,7 @@ from typing import Literal
 from wordfuse.corpus.datadir import read_label, read_people
 from wordfuse.corpus.shards import shards
 from wordfuse.corpus.splits import Split, dev_splits, main_splits, oov_splits
-from wordfuse.corpus.utterance import Utterance
+from wordfuse.corpus.utterance import Utterance, has_sentences, word_counts
 from wordfuse.digests import digest
 from wordfuse.errors import InputError
 from wordfuse.features.description import read_description
@@ -24,6 +24,8 @@ class PreparedCorpus:
             return read_keyed(folder / name) if (folder / name).is_file() else {}
 
         self.job, self.utterances, self.label = job, read_people(folder), read_label(folder)
+        self.has_sentences, self.words = has_sentences(self.utterances), word_counts(self.utterances)
+        self.lexicon = next(filter(Path.is_file, [folder / "lexicon.txt"]), None)  # that its importer brought
         self.notes = stamp.notes if (stamp := Stamp.read(folder)) else []
         self._hashes = {id_: line.split() for id_, line in table("utt2hash").items()}
         self.microphones = len(next(iter(table("utt2mics").values()), "").split())  # 0 for ordinary recordings

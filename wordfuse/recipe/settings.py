@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, PrivateAttr, field_validator
 
 from wordfuse.corpus.settings import CorpusSettings, FoldSettings
 from wordfuse.decisions.settings import RULES, FusionSettings, RejectionSettings
@@ -20,7 +20,7 @@ from wordfuse.features.settings import (
     WhisperSettings,
 )
 from wordfuse.jobs.settings import JobSettings, SlurmSettings
-from wordfuse.models.settings import HeadSettings, HmmSettings, NetworkSettings
+from wordfuse.models.settings import HeadSettings, HmmSettings, NetworkSettings, SearchSettings
 from wordfuse.recipe.feature_source import Computed, FeatureSource, UserScp
 from wordfuse.recognizer.settings import ExportSettings
 from wordfuse.settings import Device, Maybe, Name, Pattern, Settings, Several
@@ -35,6 +35,7 @@ class HmmSystem(Settings):
     features: FeatureSource
     transform: TransformSettings = TransformSettings()
     hmm: HmmSettings = HmmSettings()
+    search: SearchSettings = SearchSettings()
 
 
 class NetworkSystem(Settings):
@@ -44,6 +45,7 @@ class NetworkSystem(Settings):
     aligner: Name
     network: NetworkSettings = NetworkSettings()
     augment: AugmentSettings = AugmentSettings()
+    search: SearchSettings = SearchSettings()
 
     @field_validator("features")
     @classmethod
@@ -117,13 +119,27 @@ BUILT_IN: dict[str, tuple[type[SystemSettings], dict[str, Any]]] = {
     "audio_pretrained": (FusedSystem, {"streams": "audio_robust pretrained", "rule": "product"}),
 }
 
+_SENTENCE_HMM = {"units": "auto", "states_per_phone": 3, "gaussians": 4, "least_recordings": 10, "variance_floor": 0.2}
+_EXCERPTS = {"crop_ms": 1500, "state_ms": 60, "batch": 32}
+# For a corpus of sentences, these lie between those settings and the user's.
+FOR_SENTENCES: dict[str, dict[str, Any]] = {
+    "audio": {"transform": {"deltas": 2}, "hmm": _SENTENCE_HMM},
+    "lips": {"hmm": {"units": "auto", "states_per_phone": 2, "least_recordings": 10, "frames_per_state": 3}},
+    # A class for other speech would take in the words of any voice that is unlike the corpus's.
+    "audio_robust": {"network": _EXCERPTS | {"epochs": 60}, "augment": {"talk": 0, "narrowband": 0.1}},
+    "lips_robust": {"aligner": "audio", "network": _EXCERPTS | {"crop_ms": 1200, "state_ms": 80}},
+    "whisper": {"network": _EXCERPTS, "augment": {"talk": 0}},
+    "audio_pretrained": _CALIBRATED,
+}
+
 # These name files, relative to the YAML file that sets them.
-PATH_SETTINGS = ("corpus.lexicon", "corrections", "folds.file", "export.background")
+PATH_SETTINGS = ("corpus.lexicon", "grammar", "corrections", "folds.file", "export.background")
 USER_FILES = r"system\.[^.]+\.(features|rule|transform\.file)"  # ... and so do these, where they end in .scp or .py
 
 
 class Experiment(Settings):
     corpus: CorpusSettings
+    grammar: Maybe[Path] = None
     speaker_pattern: Maybe[Pattern] = None
     corrections: Maybe[Path] = None
     folds: FoldSettings = FoldSettings()
@@ -141,6 +157,22 @@ class Experiment(Settings):
     slurm: SlurmSettings = SlurmSettings()
     systems: Several[Name] = ("audio", "audio_robust")
     system: dict[Name, SystemSettings] = Field(default_factory=dict)
+    _for_sentences: dict[str, SystemSettings] = PrivateAttr(default_factory=dict)
+
+    def with_sentence_systems(self, systems: dict[str, SystemSettings]) -> Self:
+        """They are kept aside until stage 1 has shown what the corpus holds."""
+        (experiment := self.model_copy())._for_sentences = systems
+        return experiment
+
+    def for_sentences(self, has_sound: bool) -> Self:
+        """A head knows only whole commands, so the network on the same encoder takes its place."""
+
+        def suited(name: str, system: SystemSettings) -> SystemSettings:
+            if isinstance(system, NetworkSystem) and not has_sound:
+                return system.model_copy(update={"aligner": self.network_system(name).aligner})
+            return self._for_sentences["whisper"] if isinstance(system, HeadSystem) else system
+
+        return self.model_copy(update={"system": {n: suited(n, s) for n, s in self._for_sentences.items()}})
 
     def description(self, kind: str) -> Description:
         section = {KINDS[kind]: getattr(self, KINDS[kind])}

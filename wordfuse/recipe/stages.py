@@ -152,6 +152,14 @@ class Decoding(Stage, ABC):
     @abstractmethod
     def scores(self, split: Split, system: Single, condition: Condition) -> Job: ...
 
+    @abstractmethod
+    def graph(self, split: Split, model: str) -> Job:
+        """Of what may be said, with the weights that suit that model. Only a corpus of sentences has one."""
+
+    @abstractmethod
+    def rescored(self, split: Split, fusion: Fused, condition: Condition) -> Sequence[Job]:
+        """Each stream's scores of the same candidates."""
+
 
 class Fusing(Stage, ABC):
     @abstractmethod

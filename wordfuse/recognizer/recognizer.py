@@ -23,7 +23,7 @@ from wordfuse.media.audio import as_speech, is_silent, mixed_down, read_audio, r
 from wordfuse.media.clip import MAX_UTTERANCE_SECONDS
 from wordfuse.media.levels import levelled
 from wordfuse.media.pauses import trimmed_together
-from wordfuse.models.evidence import decode
+from wordfuse.models.decoder import decode
 from wordfuse.models.model import Model
 from wordfuse.recognizer.export import WINDOW_MARGIN, WINDOW_SECONDS, Manifest
 from wordfuse.recognizer.finding import ADDED_MARGIN, Place, discounted, places, unpadded, with_margins

@@ -6,6 +6,7 @@ from wordfuse.settings import Maybe, Name, Settings, Several
 
 MAX_NOISE_SECONDS = 3600.0
 SIMULATED_MICROPHONES = 4
+EXCERPT_SECONDS, LONGEST_EXCERPT = (0.25, 0.9), 5  # of talk: beside isolated words, and beside any sentences
 TAIL_SECONDS = 0.2  # of a room's reverberation are kept after an utterance's end
 
 Snr = Annotated[float, Field(ge=-30, le=60)]

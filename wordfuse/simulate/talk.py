@@ -1,4 +1,4 @@
-"""Other speech: word-long excerpts of ordinary talk, which a recogniser learns to ignore."""
+"""Other speech: command-long excerpts of ordinary talk, which a recogniser learns to ignore."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
@@ -13,7 +13,7 @@ from wordfuse.media.audio import as_speech, mixed_down, resample
 from wordfuse.media.levels import levelled
 from wordfuse.media.streaming import file_blocks
 from wordfuse.simulate.mixing import Noise
-from wordfuse.simulate.settings import TalkPart
+from wordfuse.simulate.settings import EXCERPT_SECONDS, TalkPart
 from wordfuse.simulate.talker import PHONES, RATE, Talker
 from wordfuse.simulate.variation import Spanned, any_noise, varied
 
@@ -21,7 +21,7 @@ SHARES: dict[TalkPart, tuple[float, float]] = {"train": (0, 0.7), "dev": (0.7, 0
 LEAST_FILES = 20  # to be shared out whole, so that the parts have other speakers; fewer are each cut in three
 MOST_FILES, MOST_SECONDS = 300, 3600  # that are read for a part
 LEAST_SECONDS = 2  # in a part
-EXCERPT_SECONDS, FADE_SECONDS = (0.25, 0.9), 0.05
+FADE_SECONDS = 0.05
 QUIET = 0.3  # an excerpt with less of its recording's amplitude is a pause
 WORDLESS = 0.2  # of the clips to train on are noise alone
 DRAWS = 50  # for each excerpt, at most
@@ -55,13 +55,14 @@ def excerpts(
     noises: Sequence[Noise] | None,
     seed: int,
     heard: Callable[[str, Array], Array] | None = None,
+    seconds: tuple[float, float] = EXCERPT_SECONDS,
 ) -> Iterator[Spanned]:
     """Varied as the words are, in those noises and generated ones; or with None, as they were recorded.
 
     `heard` gives what a microphone in a room makes of a named excerpt.
     """
     rng = np.random.default_rng([seed, [*SHARES].index(part)])
-    for number, samples in enumerate(islice(_cuts(sounds, count * DRAWS, rate, rng), count)):
+    for number, samples in enumerate(islice(_cuts(sounds, count * DRAWS, seconds, rate, rng), count)):
         spoken = Spanned(heard(f"{part}-{number}", samples) if heard else samples, 0, len(samples) / rate)
         if noises is None:
             yield spoken
@@ -71,10 +72,12 @@ def excerpts(
             yield varied(spoken, rate, noises, rng)
 
 
-def _cuts(sounds: Sequence[Array], draws: int, rate: int, rng: np.random.Generator) -> Iterator[Array]:
+def _cuts(
+    sounds: Sequence[Array], draws: int, seconds: tuple[float, float], rate: int, rng: np.random.Generator
+) -> Iterator[Array]:
     levels = [samples.std() for samples in sounds]
     for index in rng.integers(len(sounds), size=draws):
-        length = min(round(rng.uniform(*EXCERPT_SECONDS) * rate), len(sounds[index]))
+        length = min(round(rng.uniform(*seconds) * rate), len(sounds[index]))
         samples = sounds[index][rng.integers(len(sounds[index]) - length + 1) :][:length]
         if samples.std() > QUIET * levels[index]:
             inward = np.minimum(np.arange(length), np.arange(length)[::-1]) / (FADE_SECONDS * rate)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.covariance import EmpiricalCovariance
 
-from wordfuse.models.evidence import decode
+from wordfuse.models.decoder import decode
 from wordfuse.models.head.training import Background, adapt_head, train_head
 from wordfuse.models.model import Model
 from wordfuse.models.settings import HeadSettings

@@ -8,7 +8,7 @@ from wordfuse.errors import InputError
 from wordfuse.features.augment import VectorAugmenter
 from wordfuse.features.description import Description
 from wordfuse.features.settings import AugmentSettings
-from wordfuse.models.evidence import decode
+from wordfuse.models.decoder import decode
 from wordfuse.models.hmm.hmm import Hmm
 from wordfuse.models.model import Model
 from wordfuse.models.nnet.egs import SILENCE, Egs, Example, progress_along

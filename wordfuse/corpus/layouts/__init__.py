@@ -18,7 +18,7 @@ from wordfuse.corpus.layouts.microphones import microphone_folders
 from wordfuse.corpus.layouts.reading import CURRENT_READING, Reading
 from wordfuse.corpus.layouts.roles import are_sides, side_of
 from wordfuse.corpus.tables import DataDir, as_clip, is_data_dir
-from wordfuse.corpus.utterance import NOBODY, Clip, Fault, Found, Utterance, utterances_in
+from wordfuse.corpus.utterance import NOBODY, Clip, Fault, Found, Sentence, Utterance, utterances_in
 from wordfuse.errors import InputError, some
 
 _SHELL_WORD = r"""(?<=')[^']+(?=')|(?<=")[^"]+(?=")|[^\s'"|<>]+"""
@@ -126,7 +126,7 @@ def _from_data_dir(folder: Path, reading: Reading) -> list[Utterance | Fault]:
         return clip and as_clip(locate(f"{clip.path} |" if clip.piped else clip.path, folder), clip.start, clip.end)
 
     if not (data := DataDir(folder)).tables.get("text"):
-        raise InputError(f"{folder} has no `text`. Give it one, with an id and its word on each line.")
+        raise InputError(f"{folder} has no `text`. Give it one, with an id and its words on each line.")
     reading.labels += filter(None, read_label(folder).split("; "))
     # Kaldi's way to say that the speakers are unknown is to make each utterance its own.
     if named := any(speaker not in (id_, NOBODY) for id_, speaker in data.tables.get("utt2spk", {}).items()):
@@ -134,6 +134,7 @@ def _from_data_dir(folder: Path, reading: Reading) -> list[Utterance | Fault]:
 
     def usable(u: Utterance) -> Utterance:
         speaker, features = u.speaker if named else NOBODY, u.features and locate(u.features, folder)
-        return replace(u, speaker=speaker, audio=placed(u.audio), video=placed(u.video), features=features)
+        audio, video = placed(u.audio), placed(u.video)
+        return replace(u, speaker=speaker, word=Sentence(u.word), audio=audio, video=video, features=features)
 
     return [item if isinstance(item, Fault) else usable(item) for item in data.utterances(path_root(folder / "text"))]

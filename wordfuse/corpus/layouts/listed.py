@@ -3,6 +3,7 @@
 import os
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
@@ -12,11 +13,13 @@ from wordfuse.corpus.layouts.ids import with_distinct_ids
 from wordfuse.corpus.layouts.lists import LIST_SUFFIXES, Entry, has_header, read_list
 from wordfuse.corpus.layouts.reading import Reading
 from wordfuse.corpus.layouts.roles import are_sides, side_of
-from wordfuse.corpus.utterance import NOBODY, Clip, Fault, Utterance
+from wordfuse.corpus.names import name_key
+from wordfuse.corpus.utterance import NOBODY, Clip, Fault, Sentence, Utterance
 from wordfuse.errors import InputError, some
 from wordfuse.textfiles import composed
 
 SAMPLED_ROWS = 20
+COMMAND_SHARE, COMMAND_TAKES = 0.8, 3
 ROUNDING = 0.02  # seconds by which a start and a duration may miss the end
 _NUMBER = re.compile(r"(?:(?:(\d{1,9}):)?(\d{1,9}):)?(-?(?:\d{1,15}(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d\d?)?)")
 
@@ -55,6 +58,9 @@ def from_lists(lists: Sequence[Path], reading: Reading) -> list[Utterance | Faul
     entries = [entry for rows in tables.values() for _, entry in rows]
     if named := any(entry["speaker"] for entry in entries):
         reading.speakers_from = f"the speaker column of {lists[0].name}"
+    kind = Sentence if _are_sentences([entry["word"] for entry in entries], reading) else str
+    for entry in entries:
+        entry["word"] = kind(entry["word"])
     has_folds = any(entry["fold"] for entry in entries)
     has_split = are_sides({entry["split"] for entry in entries})
     top = os.path.commonpath([path.parent for path in lists])
@@ -73,6 +79,18 @@ def from_lists(lists: Sequence[Path], reading: Reading) -> list[Utterance | Faul
             side = side_of(entry["split"]) if has_split else side_of(path.stem) or side_of(path.parent.name)
             sides.append(None if has_folds else side)
     return reading.with_sides(with_distinct_ids(found), sides)
+
+
+def _are_sentences(labels: Sequence[str], reading: Reading) -> bool:
+    """A column of transcripts holds commands if they keep coming back."""
+    if reading.sentences != "auto" or not any(isinstance(label, Sentence) and label.split()[1:] for label in labels):
+        return reading.sentences is True
+    repeated = sum(count for count in Counter(map(name_key, labels)).values() if count >= COMMAND_TAKES)
+    if repeated >= COMMAND_SHARE * len(labels):
+        reading.notes.append(
+            "each transcript is taken as one command. For their words, give: --set corpus.sentences=true"
+        )
+    return repeated < COMMAND_SHARE * len(labels)
 
 
 def listed_speakers(lists: Sequence[Path]) -> dict[str, str]:
@@ -113,7 +131,8 @@ def _name(entry: Entry) -> str:
 
 def _utterance(entry: Entry, folder: Path, line: str, needs_speaker: bool) -> Utterance | Fault:
     speaker, stem = entry["speaker"] or NOBODY, Path(_name(entry)).stem
-    id_ = f"{speaker}-{entry['word']}-{stem}"
+    is_sentence = isinstance(entry["word"], Sentence)
+    id_ = f"{speaker}-{stem}" if is_sentence else f"{speaker}-{entry['word']}-{stem}"
     try:
         start, end, duration, fold = (_number(entry, column) for column in ("start", "end", "duration", "fold"))
         start, fold = start or 0.0, fold or 0.0

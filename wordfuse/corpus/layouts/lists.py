@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from wordfuse.corpus.utterance import Sentence
 from wordfuse.errors import InputError, fault_list
 from wordfuse.textfiles import read_text
 
@@ -25,6 +26,7 @@ COLUMNS = {
     "fold": (r"fold",),
     "split": (r"split", r"subset", r"partition", r"set"),
 }
+_TRANSCRIPTS = r"text|sentence|transcript|transcription"  # such a column may hold sentences
 _OTHER_UNITS = r"(in)?(ms|msec|milliseconds|samples?|frames?)"
 _QUOTED = re.compile(r'^\s*"([^"]*)"\s*$')
 HEADER_WITHIN = 20  # lines
@@ -49,6 +51,7 @@ def read_list(path: Path, needed: str = "word") -> list[tuple[int, Entry]]:
     names = _columns(header)
     _check_header(path, header, names)
     names = ["start" if name == "offset" else name for name in names]
+    is_transcribed = "word" in names and re.fullmatch(_TRANSCRIPTS, _plain(header[names.index("word")]))
     entries, faults = [], []
     for number, cells in _rows(lines, index + 1, delimiter, names):
         used = {name: cell for name, cell in zip(names, cells, strict=False) if name}
@@ -58,6 +61,8 @@ def read_list(path: Path, needed: str = "word") -> list[tuple[int, Entry]]:
             faults.append(f"{path.name}:{number}  has a line break or a tab between quotes")
         elif any(re.fullmatch('"[^"]*', cell) for cell in used.values()):
             faults.append(f"{path.name}:{number}  has a quote that does not end in its field")
+        if is_transcribed:
+            used["word"] = Sentence(used.get("word", ""))
         entries.append((number, dict.fromkeys(COLUMNS, "") | used))
     if faults:
         remedy = 'Put "quotes" around any field that holds the separator, and take out those that stand alone.'

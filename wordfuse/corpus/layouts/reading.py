@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Literal
 
 from wordfuse.corpus.layouts.roles import Side
 from wordfuse.corpus.utterance import Fault, Found, Utterance
@@ -17,6 +18,7 @@ class Reading:
     lexicon: frozenset[str] = frozenset()  # its words
     folds_are_set: bool = False  # by the settings, which come before any split of the corpus
     known: frozenset[str] = frozenset()  # an export's words. With them, a corpus may have one word, or name none
+    sentences: bool | Literal["auto"] = "auto"  # as `corpus.sentences`
     notes: list[str] = field(default_factory=list)
     labels: list[str] = field(default_factory=list)
     speakers_from: str | None = None  # what in the corpus states its speakers, which no pattern then overrides

@@ -21,6 +21,7 @@ class Head(Emissions):
     states: Array  # (count,) rising: the state of each, from `OTHER_SPEECH` on. Every state has one or more
 
     columns = ("over_rivals",)
+    language_weight = 4
 
     def directions(self, frames: Array) -> Array:
         return unit_rows((frames - self.centre) @ self.whitening)
@@ -33,7 +34,7 @@ class Head(Emissions):
     def filler(self, loglikes: Array) -> float:
         return 0
 
-    def evidence(self, best: BestPath, scores: Array, values: Array) -> dict[str, float]:
+    def evidence(self, best: BestPath, values: Array) -> dict[str, float]:
         spoken = slice(best.bounds[0], best.bounds[-1])
         return {"over_rivals": (best.emitted[spoken] - best.loglikes[spoken].max(axis=1).clip(min=0)).mean()}
 

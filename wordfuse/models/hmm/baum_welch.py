@@ -1,8 +1,9 @@
-"""Baum-Welch training, for whole words or phones, and any `Trainable` emissions."""
+"""Baum-Welch training, from transcripts without times, for whole words or phones, and any `Trainable` emissions."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,10 +19,10 @@ from wordfuse.models.hmm.pomegranate_bridge import PRIOR_FRAMES, probabilities
 from wordfuse.models.hmm.topology import Topology
 from wordfuse.models.settings import HmmSettings
 
-# The (frames, dim) features of each word's utterances.
+# The (frames, dim) features of each sentence's utterances.
 Examples = Mapping[str, Sequence[Array]]
-# Where the word begins and ends in each of them.
-Spans = Mapping[str, Sequence[tuple[int, int]]]
+# Which of their frames are speech.
+Spoken = Mapping[str, Sequence[Array]]
 
 BATCH_UTTERANCES = 32
 ENDPOINT_PASSES = 4
@@ -45,7 +46,7 @@ def train(
     """With `codewords`, the frames are indices into codebooks of that size.
 
     Phone models serve every word of `lexicon` whose phones were all recorded. Utterances with fewer frames than
-    their word has states take no part.
+    their words have states take no part.
     """
     name = settings.emissions
     kind = (Discrete if codewords else Gaussians) if name == "auto" else emissions_class(name)
@@ -53,14 +54,16 @@ def train(
         needed = "above 0" if kind.quantised else "0"
         raise InputError(f"hmm.emissions is {name}, so transform.codewords must be {needed}. Change either.")
     flat: Trainable = kind.flat_start(next(iter(examples.values()))[0].shape[1], codewords)
-    spans = _find_speech(flat, examples, settings)
+    spoken, recordings = _find_speech(flat, examples, settings), Counter[str]()
+    for sentence, utterances in examples.items():
+        recordings.update(sentence.split() * len(utterances))
     if settings.units == "words":
-        topology = Topology.whole_word(_lengths(examples, spans, lexicon, settings), settings.silence_states)
+        topology = Topology.whole_word(_lengths(spoken, lexicon, settings), settings.silence_states)
     else:
-        recorded = {phone for word in examples for phone in lexicon[word]}
-        lexicon = {word: phones for word, phones in sorted(lexicon.items()) if recorded.issuperset(phones)}
+        recorded = {phone for word in recordings for phone in lexicon[word][0]}
+        lexicon = {w: ways for w in sorted(lexicon) if (ways := [*filter(recorded.issuperset, lexicon[w])])}
         topology = monophones(lexicon, settings.states_per_phone, settings.silence_states)
-    hmm = _even_start(topology, flat, examples, spans, settings)
+    hmm = _even_start(topology, flat, examples, spoken, settings)
     passes: list[Pass] = []
 
     def one_pass(hmm: Hmm[Trainable], frozen: int = 0) -> Hmm[Trainable]:
@@ -74,9 +77,9 @@ def train(
         wanted = -(-(number + 1) * settings.gaussians // shared)
         hmm = one_pass(Hmm(hmm.topology, hmm.emissions.grown(wanted)))
     if settings.units == "triphones":
-        recordings = {word: len(utterances) for word, utterances in examples.items()}
-        widened, parents = in_context(hmm.topology, lexicon, recordings, settings.least_recordings)
-        hmm = Hmm(widened, hmm.emissions.of_states(parents))
+        widened = in_context(hmm.topology, lexicon, recordings, settings.least_recordings)
+        assert widened.parents is not None
+        hmm = Hmm(widened, hmm.emissions.of_states(widened.parents))
         for _ in range(shared, settings.passes):
             hmm = one_pass(hmm, frozen=len(topology.stay))  # or the monophones would learn from the rare contexts alone
     return hmm, passes
@@ -90,13 +93,13 @@ def update(
     Returns the new model, and the old one's log likelihood per frame.
     """
     statistics, total = _Statistics(hmm, examples), 0.0
-    for word, utterances in examples.items():
-        states, chain, emissions = hmm.isolate(word)
-        fitting = [frames for frames in utterances if len(frames) >= len(hmm.topology.words[word])]
-        for frames, offsets in _batches(fitting):
+    for sentence, utterances in examples.items():
+        (states, chain, emissions), shortest = hmm.isolate(sentence), hmm.topology.shortest(sentence)
+        for frames, offsets in _batches([frames for frames in utterances if len(frames) >= shortest]):
             loglikes, sums = emissions.expect(frames)
-            posteriors, totals = search.occupancy(loglikes, offsets, chain)
-            statistics.add(states, sums(posteriors), posteriors, offsets)
+            posteriors, totals, jumped = search.occupancy(loglikes, offsets, chain)
+            landed, left = (np.bincount(nodes, jumped, len(states)) for nodes in chain.jumps.T[::-1])
+            statistics.add(states, sums(posteriors), posteriors, offsets, landed, left)
             total += totals.sum()
     return statistics.maximised(settings, frozen), total / max(statistics.frames.sum(), 1)
 
@@ -108,10 +111,15 @@ class _Statistics:
         self.hmm, self.sums = hmm, np.zeros(sums(np.zeros_like(loglikes)).shape)
         self.frames, self.visits = np.zeros((2, len(hmm.topology.stay)))
 
-    def add(self, states: Array, sums: Array, posteriors: Array, offsets: Array) -> None:
-        """`states` has the state of each node of a chain, and `posteriors` is (frames, nodes)."""
-        # With no skips, a path visits every node from the one it starts in to the one it ends in.
-        starts, ends = posteriors[offsets[:-1]].sum(axis=0), posteriors[offsets[1:] - 1].sum(axis=0)
+    def add(
+        self, states: Array, sums: Array, posteriors: Array, offsets: Array, landed: Any = 0, left: Any = 0
+    ) -> None:
+        """`states` has the state of each node of a chain, and `posteriors` is (frames, nodes).
+
+        Jumps `landed` on each node so often, and `left` it so often.
+        """
+        # A path visits every node from one that it starts or lands in, to one that it ends in or jumps from.
+        starts, ends = posteriors[offsets[:-1]].sum(axis=0) + landed, posteriors[offsets[1:] - 1].sum(axis=0) + left
         np.add.at(self.visits, states, np.maximum(np.cumsum(starts - ends) + ends, 0))
         np.add.at(self.frames, states, np.ones(len(posteriors), np.float32) @ posteriors)
         np.add.at(self.sums, states, sums)
@@ -129,59 +137,66 @@ def _batches(utterances: Sequence[Array]) -> Iterator[tuple[Array, Array]]:
         yield end_to_end(utterances[first : first + BATCH_UTTERANCES])
 
 
-def _lengths(examples: Examples, spans: Spans, lexicon: Lexicon, settings: HmmSettings) -> dict[str, int]:
-    """Whole words' states follow their phones, or else their duration, and are fewer where many would not fit."""
-    lengths = {}
-    for word, utterances in examples.items():
-        duration = np.median([stop - start for start, stop in spans[word]])
-        by_phones = len(lexicon[word]) * settings.states_per_phone if lexicon else 0
-        wanted = by_phones or round(duration / settings.frames_per_state)
-        lengths[word] = max(min(wanted, int(FASTEST * np.median([len(frames) for frames in utterances]))), 1)
+def _lengths(spoken: Spoken, lexicon: Lexicon, settings: HmmSettings) -> dict[str, int]:
+    """Whole words' states follow their phones, or else their duration, and are fewer where many would not fit.
+
+    The words of a sentence are taken to share it by their letters.
+    """
+    durations, lengths = defaultdict(list), {}
+    for sentence, masks in spoken.items():
+        words = sentence.split()
+        for word in words:
+            share = (len(word) + 2) / sum(len(other) + 2 for other in words)
+            durations[word] += [(share * mask.sum(), share * len(mask)) for mask in masks]
+    for word in sorted(durations):
+        duration, room = np.median(durations[word], axis=0)
+        by_phones = len(lexicon[word][0]) * settings.states_per_phone if lexicon else 0
+        lengths[word] = max(min(by_phones or round(duration / settings.frames_per_state), int(FASTEST * room)), 1)
     return lengths
 
 
-def _find_speech(flat: Trainable, examples: Examples, settings: HmmSettings) -> Spans:
+def _find_speech(flat: Trainable, examples: Examples, settings: HmmSettings) -> Spoken:
     """By a model with one state of silence and one of speech.
 
     It needs no energy feature, so it serves lips and supplied features too.
     """
 
-    def spans(of: Callable[[Array], tuple[int, int]]) -> Spans:
-        return {word: [of(frames) for frames in utterances] for word, utterances in examples.items()}
+    def within(margin: int) -> Spoken:
+        def inner(count: int) -> Array:
+            return np.pad(np.ones(count - 2 * (edge := min(margin, count // 3)), bool), edge)
+
+        return {sentence: [inner(len(frames)) for frames in examples[sentence]] for sentence in examples}
 
     if not settings.silence_states:
-        return spans(lambda frames: (0, len(frames)))
-    inner = spans(lambda frames: (edge := min(EDGE_FRAMES, len(frames) // 3), len(frames) - edge))
-    topology = Topology(dict.fromkeys(examples, (1,)), (0,), np.full(2, 0.5))
-    hmm = _even_start(topology, flat, examples, inner, settings)
+        return within(0)
+    topology = Topology({word: (1,) for sentence in examples for word in sentence.split()}, (0,), np.full(2, 0.5))
+    hmm = _even_start(topology, flat, examples, within(EDGE_FRAMES), settings)
     for _ in range(ENDPOINT_PASSES):
         hmm, _ = update(hmm, examples, settings)
-    return {
-        word: [(int(states.argmax()), int(states.argmax() + states.sum())) for states in hmm.align(word, utterances)]
-        for word, utterances in examples.items()
-    }
+    return {sentence: [states > 0 for states in hmm.align(sentence, examples[sentence])] for sentence in examples}
 
 
 def _even_start(
-    topology: Topology, flat: Trainable, examples: Examples, spans: Spans, settings: HmmSettings
+    topology: Topology, flat: Trainable, examples: Examples, spoken: Spoken, settings: HmmSettings
 ) -> Hmm[Trainable]:
-    """From dealing each span evenly over its word's states, and the rest over the silence."""
+    """From dealing the speech evenly over its words' states, and the rest over the silence."""
     hmm = Hmm(topology, flat.of_states(np.zeros(len(topology.stay), int)))
-    statistics, silence = _Statistics(hmm, examples), len(topology.silence)
-    for word, utterances in examples.items():
-        states, _, emissions = hmm.isolate(word)
-        sizes = silence, len(topology.words[word]), silence
-        nodes = [
-            _dealt((start, stop - start, len(frames) - stop), sizes)
-            for frames, (start, stop) in zip(utterances, spans[word], strict=True)
-        ]
+    statistics, silence = _Statistics(hmm, examples), np.arange(len(topology.silence))
+    for sentence, utterances in examples.items():
+        states, chain, emissions = hmm.isolate(sentence)
+        firsts = [np.flatnonzero(chain.place == k)[: len(topology.words[w])] for k, w in enumerate(sentence.split())]
+        parts = silence, np.concatenate(firsts), len(states) - len(silence) + silence
+        nodes = [_dealt(mask, *parts) for mask in spoken[sentence]]
         for (frames, offsets), (dealt, _) in zip(_batches(utterances), _batches(nodes), strict=True):
             posteriors = np.eye(len(states), dtype=np.float32)[dealt]
             statistics.add(states, emissions.expect(frames)[1](posteriors), posteriors, offsets)
     return statistics.maximised(settings)
 
 
-def _dealt(durations: Sequence[int], sizes: Sequence[int]) -> Array:
-    """Each frame's node, where each part of a chain has that many frames and that many nodes."""
-    parts = zip(np.cumsum([0, *sizes[:-1]]), durations, sizes, strict=True)
-    return np.concatenate([first + np.arange(frames) * size // max(frames, 1) for first, frames, size in parts])
+def _dealt(spoken: Array, before: Array, speech: Array, after: Array) -> Array:
+    """Each frame's node, from those of the three parts of a chain. Pauses count as part of the first silence."""
+    ended = np.cumsum(spoken[::-1])[::-1] == 0
+    nodes = np.zeros(len(spoken), int)
+    for frames, part in (~spoken & ~ended, before), (spoken, speech), (ended, after):
+        nodes[frames] = part[np.arange(count := frames.sum()) * len(part) // max(count, 1)]
+    return nodes

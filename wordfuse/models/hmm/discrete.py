@@ -52,14 +52,15 @@ class Discrete(Trainable):
 
         return Categorical(torch.tensor(self.probabilities[state]))
 
-    def evidence(self, best: BestPath, scores: Array, values: Array) -> dict[str, float]:
+    def evidence(self, best: BestPath, values: Array) -> dict[str, float]:
         """Cheong et al.'s three tests, each so that higher means accept.
 
         The filler's probability of a frame is the mean over the N best words, each along its own alignment.
         """
         hmm = cast("Hmm[Discrete]", best.hmm)
-        words = [hmm.words[index] for index in np.argsort(-scores)[:FILLER_CANDIDATES] if scores[index] > -np.inf]
-        emitted = np.stack([BestPath(hmm, word, best.loglikes).emitted for word in words])
+        ranked = sorted(best.rivals, key=best.rivals.__getitem__, reverse=True)[:FILLER_CANDIDATES]
+        words = [word for word in ranked if best.rivals[word] > -np.inf]
+        emitted = np.stack([BestPath(hmm, word, best.loglikes, {}).emitted for word in words])
         ratio = best.emitted - np.logaddexp.reduce(emitted) + np.log(len(words))
         entropies = [word_entropy(hmm, word) for word in words]
         return {
@@ -87,6 +88,7 @@ class Discrete(Trainable):
         return np.ascontiguousarray(np.log(self.probabilities).reshape(len(self.probabilities), -1).T, np.float32)
 
 
-def word_entropy(hmm: Hmm[Discrete], word: str) -> float:
+def word_entropy(hmm: Hmm[Discrete], sentence: str) -> float:
     """In bits: the mean over its phones of the sum over each one's states."""
-    return hmm.topology.phone_states * float(hmm.emissions.entropies[list(hmm.topology.words[word])].mean())
+    states = [state for word in sentence.split() for state in hmm.topology.words[word]]
+    return hmm.topology.phone_states * float(hmm.emissions.entropies[states].mean())

@@ -1,4 +1,4 @@
-"""The one search: scoring, training statistics and alignment, in the log domain, for any emissions.
+"""The exact search of known sentences: scoring, training statistics and alignment, for any emissions.
 
 `loglikes` is always (frames, emission states), float32, for one or more utterances end to end, and
 `offsets` has the first frame of each utterance and then the total.
@@ -10,20 +10,22 @@ from wordfuse.arrays import Array
 from wordfuse.models.hmm.graph import NEVER, Graph
 from wordfuse.vecmath import compiled, exp, log_add, log_add_excess
 
+FIELDS = len(Graph._fields)
+
 
 def score(loglikes: Array, graph: Graph) -> Array:
     """(chains,) log likelihoods of one utterance, summed over all paths; -inf where a chain is too long."""
     return _with_infinities(_score(loglikes, *graph))
 
 
-def occupancy(loglikes: Array, offsets: Array, chain: Graph) -> tuple[Array, Array]:
+def occupancy(loglikes: Array, offsets: Array, chain: Graph) -> tuple[Array, Array, Array]:
     """Forward-backward on one chain.
 
-    Returns the (frames, nodes) posteriors and each utterance's log likelihood. An utterance that is
-    too short has no posteriors, and -inf.
+    Returns the (frames, nodes) posteriors, each utterance's log likelihood, and how often each jump is taken. An
+    utterance that is too short has no posteriors, and -inf.
     """
-    posteriors, totals = _occupancy(loglikes, offsets, chain, chain.mirrored())
-    return posteriors, _with_infinities(totals)
+    posteriors, totals, jumped = _occupancy(loglikes, offsets, *chain, *chain.mirrored())
+    return posteriors, _with_infinities(totals), jumped
 
 
 def align(loglikes: Array, offsets: Array, chain: Graph) -> Array:
@@ -43,7 +45,7 @@ def _forward(loglikes: Array, first: int, step: int, frames: int, graph: Graph, 
     Each row begins with a spare entry, so that node 0 has a node before it.
     """
     state, stay, enter, nodes = graph.state, graph.stay, graph.enter, len(graph.state)
-    trellis = np.full((rows, nodes + 1), NEVER)
+    trellis, jumps, jump = np.full((rows, nodes + 1), NEVER), graph.jumps, graph.jump
     excess, emitted = np.empty(nodes, np.float32), np.empty(nodes, np.float32)
     for n in range(nodes if frames else 0):
         trellis[0, n + 1] = graph.start[n] + loglikes[first, state[n]]
@@ -60,6 +62,10 @@ def _forward(loglikes: Array, first: int, step: int, frames: int, graph: Graph, 
             emitted[n] = frame[state[n]]
         for n in range(nodes):
             now[n] += np.float64(excess[n]) + emitted[n]
+        for j in range(len(jump)):
+            n = jumps[j, 1]
+            jumped = same_node[jumps[j, 0]] + jump[j] + emitted[n]
+            now[n] = max(now[n], jumped) if best_only else log_add(now[n], jumped)
     return trellis
 
 
@@ -83,8 +89,9 @@ def _score(loglikes: Array, *arrays: Array) -> Array:
 
 
 @compiled
-def _occupancy(loglikes: Array, offsets: Array, chain: Graph, mirrored: Graph) -> tuple[Array, Array]:
-    nodes = len(chain.state)
+def _occupancy(loglikes: Array, offsets: Array, *arrays: Array) -> tuple[Array, Array, Array]:
+    chain, mirrored = Graph(*arrays[:FIELDS]), Graph(*arrays[FIELDS:])
+    nodes, jumped = len(chain.state), np.zeros(len(chain.jump))
     posteriors = np.zeros((len(loglikes), nodes), np.float32)
     totals = np.empty(len(offsets) - 1)
     for u in range(len(totals)):
@@ -100,13 +107,16 @@ def _occupancy(loglikes: Array, offsets: Array, chain: Graph, mirrored: Graph) -
             for n in range(nodes):
                 # Both passes include this frame's emission, so one is taken out again.
                 posterior[n] = ahead[n + 1] + behind[nodes - n] - frame[chain.state[n]] - total
+            for j in range(len(jumped) if t else 0):
+                source, target = chain.jumps[j, 0], chain.jumps[j, 1]
+                jumped[j] += exp(alpha[t - 1, source + 1] + chain.jump[j] + behind[nodes - target] - total)
     flat = posteriors.reshape(-1)
     for u in range(len(totals)):
         if totals[u] > NEVER / 2:
             part = flat[offsets[u] * nodes : offsets[u + 1] * nodes]
             for i in range(len(part)):
                 part[i] = exp(part[i])
-    return posteriors, totals
+    return posteriors, totals, jumped
 
 
 @compiled
@@ -124,6 +134,11 @@ def _align(loglikes: Array, offsets: Array, *arrays: Array) -> Array:
             continue
         for t in range(frames - 1, -1, -1):
             path[first + t] = node
-            if t and trellis[t - 1, node] + chain.enter[node] > trellis[t - 1, node + 1] + chain.stay[node]:
-                node -= 1
+            before, here = trellis[max(t - 1, 0)], node
+            best = before[here + 1] + chain.stay[here]
+            if before[here] + chain.enter[here] > best:
+                node, best = here - 1, before[here] + chain.enter[here]
+            for j in range(len(chain.jump)):
+                if chain.jumps[j, 1] == here and before[chain.jumps[j, 0] + 1] + chain.jump[j] > best:
+                    node, best = chain.jumps[j, 0], before[chain.jumps[j, 0] + 1] + chain.jump[j]
     return path

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -22,24 +23,13 @@ PADDED_SHARE = 0.25  # of examples may get more silence than was recorded
 
 @dataclass(frozen=True)
 class Example:
-    word: str
-    progress: Array  # (frames,) how far through the word each frame is, between 0 and 1; negative in silence
+    units: str  # the names of the words or phones that the network is to find, with spaces between them
+    progress: Array  # (frames,) the number of each frame's unit from 0, and how far through it; negative in silence
 
-
-def progress_along(alignment: Array, states: Sequence[int], frames: int, tail: int = 0) -> Array:
-    """From the state of each frame under another model, and that model's chain for the word, at our frame rate.
-
-    That model did not hear our last `tail` frames.
-    """
-    frames -= (tail := min(tail, frames - 1))
-    spoken = np.isin(alignment, states)
-    # Counted along the path, since a word can use a phone's states twice.
-    node = np.cumsum(spoken & (np.diff(alignment, prepend=-1) != 0)) - 1
-    place = np.where(spoken, (node + 0.5) / len(states), -1)
-    progress = place[((np.arange(frames) + 0.5) * len(alignment) / frames).astype(int)]
-    if progress.max() < 0:  # the word fell between two of our frames
-        progress[int(spoken.argmax()) * frames // len(alignment)] = 0.5
-    return np.pad(progress, (0, tail), constant_values=-1)
+    @cached_property
+    def places(self) -> Array:
+        """The number of the unit of each frame of speech."""
+        return self.progress[self.progress >= 0].astype(int)
 
 
 class Egs:
@@ -56,12 +46,14 @@ class Egs:
         Examples of `UNKNOWN` are other speech, and come last. They have one state, which is in no word's chain.
         """
         self._augment, self._wordless = augment, wordless
-        self.commands = sum(example.word != UNKNOWN for example in examples)
+        self.commands = sum(example.units != UNKNOWN for example in examples)
         spoken = [np.flatnonzero(example.progress >= 0) for example in examples]
         self._spans = np.array([(at[0], at[-1] + 1, len(e.progress)) for at, e in zip(spoken, examples, strict=True)])
         durations: dict[str, list[int]] = {}
-        for example, frames in zip(examples[: self.commands], spoken, strict=False):
-            durations.setdefault(example.word, []).append(len(frames))
+        for example in examples[: self.commands]:
+            units = example.units.split()
+            for unit, frames in zip(units, np.bincount(example.places, minlength=len(units)).tolist(), strict=True):
+                durations.setdefault(unit, []).append(frames)
         frame_ms = frame_ms or WORD_MS / np.median([len(frames) for frames in spoken[: self.commands]])
         self.stride = max(round(settings.step_ms / frame_ms), 1)
         per_state = max(settings.state_ms / frame_ms, LEAST_STEPS_PER_STATE * self.stride)
@@ -73,12 +65,16 @@ class Egs:
         if self.commands < len(examples):
             first_state[UNKNOWN], lengths[UNKNOWN] = len(self.topology.stay), 1
             self.topology = replace(self.topology, stay=np.append(self.topology.stay, 0.5))
-        self._targets = [
-            np.where(e.progress < 0, SILENCE, first_state[e.word] + (e.progress * lengths[e.word]).astype(int))
-            for e in examples
-        ]
-        self.batch = min(settings.batch, max(self.commands // STEPS_PER_EPOCH, SMALLEST_BATCH))
-        self.steps = max(max(settings.epochs * self.commands, settings.least_examples) // self.batch, 1)
+        self.targets = [np.full(len(example.progress), SILENCE) for example in examples]
+        for targets, frames, example in zip(self.targets, spoken, examples, strict=True):
+            first, count = np.array([(first_state[u], lengths[u]) for u in example.units.split()])[example.places].T
+            targets[frames] = first + (example.progress[frames] % 1 * count).astype(int)
+        # A long sentence is heard in excerpts, as many to an epoch as it would take to cover it.
+        self._crop = settings.crop_ms / frame_ms or np.inf
+        pieces = np.rint(np.diff(self._spans[: self.commands, :2])[:, 0] / self._crop).astype(int).clip(min=1)
+        self._epoch = np.repeat(np.arange(self.commands), pieces)
+        self.batch = min(settings.batch, max(len(self._epoch) // STEPS_PER_EPOCH, SMALLEST_BATCH))
+        self.steps = max(max(settings.epochs * len(self._epoch), settings.least_examples) // self.batch, 1)
 
     def batches(self, rng: np.random.Generator) -> Iterator[tuple[Array, Array, Array]]:
         """Which examples, where each of their frames is taken from, and the state of every `stride`-th frame.
@@ -87,10 +83,11 @@ class Egs:
         out about equally long share a batch, so none is padded, and training sees what scoring will.
         """
         stride, count = self.stride, self.commands
-        order = np.concatenate([rng.permutation(count) for _ in range(-(-self.steps * self.batch // count))])
+        epochs = -(-self.steps * self.batch // len(self._epoch))
+        order = np.concatenate([rng.permutation(self._epoch) for _ in range(epochs)])
         order = order[: self.steps * self.batch]
-        if count < len(self._targets):
-            talk = rng.integers(count, len(self._targets), len(order))
+        if count < len(self.targets):
+            talk = rng.integers(count, len(self.targets), len(order))
             order = np.where(rng.random(len(order)) < self._augment.talk, talk, order)
         for first in range(0, len(order), SORTED_BATCHES * self.batch):
             chosen = order[first : first + SORTED_BATCHES * self.batch]
@@ -113,11 +110,16 @@ class Egs:
 
     def _windows(self, chosen: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         first, last, recorded = self._spans[chosen].T
-        before, after = rng.exponential(0.25, (2, len(chosen))).clip(max=1) * (last - first) - 1
+        before, after = rng.exponential(0.25, (2, len(chosen))).clip(max=1) * (last - first).clip(max=self._crop) - 1
         padded = rng.random(len(chosen)) < PADDED_SHARE
         start, stop = first - before, last + after
-        return np.where(padded, start, np.maximum(start, 0)), np.where(padded, stop, np.minimum(stop, recorded))
+        start, stop = np.where(padded, start, np.maximum(start, 0)), np.where(padded, stop, np.minimum(stop, recorded))
+        if self._crop < np.inf:  # centred anywhere, so that a sentence's ends are heard as often as its middle
+            latest = np.maximum(stop - self._crop, start)
+            start = np.clip(rng.uniform(start, np.maximum(stop, start)) - self._crop / 2, start, latest)
+            stop = np.minimum(stop, start + self._crop)
+        return start, stop
 
     def states_at(self, example: int, frames: Array) -> Array:
-        targets = self._targets[example]
+        targets = self.targets[example]
         return np.where((frames >= 0) & (frames < len(targets)), targets.take(frames, mode="clip"), SILENCE)

@@ -16,16 +16,16 @@ from wordfuse.features.augment_lips import LipAugmenter
 from wordfuse.features.description import Description, read_description
 from wordfuse.features.fbank import Fbank
 from wordfuse.features.settings import AugmentSettings
-from wordfuse.models.model import Model
-from wordfuse.models.nnet.egs import Example, progress_along
+from wordfuse.models.nnet.egs import Example
+from wordfuse.models.nnet.units import Units
 from wordfuse.models.takes import read_takes
 from wordfuse.simulate.noise import load_noise
 from wordfuse.simulate.settings import TAIL_SECONDS, Stretch
 
 
-def read_aligned(data: Path, aligner: Path, dry: bool) -> tuple[dict[str, Example], list[Array]]:
+def read_aligned(data: Path, aligner: Path, dry: bool, units: Units) -> tuple[dict[str, Example], list[Array]]:
     """What `aligner` aligned, and its features. With `dry`, it did so before a room added microphones and a tail."""
-    chains, alignments = Model.load(aligner).hmm.topology.words, read_scp(aligner / "ali.scp")
+    alignments = read_scp(aligner / "ali.scp")
     heard = read_data_dir(data)
     if dry:
         alignments = {u.id: place for u in heard if (place := alignments.get(u.id.rpartition("-mic")[0]))}
@@ -36,7 +36,7 @@ def read_aligned(data: Path, aligner: Path, dry: bool) -> tuple[dict[str, Exampl
     features = read_all(data, (utterance.id for utterance in usable))
     tail = round(1000 * TAIL_SECONDS / (read_description(data).frame_ms or 1)) if dry else 0
     examples = {
-        u.id: Example(u.word, progress_along(read_entry(alignments[u.id]), chains[u.word], len(frames), tail))
+        u.id: units.example(u.word, read_entry(alignments[u.id]), len(frames), tail)
         for u, frames in zip(usable, features, strict=True)
     }
     return examples, features

@@ -10,6 +10,7 @@ import numpy as np
 
 from wordfuse.arrays import Array, unit_rows
 from wordfuse.models.emissions import Emissions
+from wordfuse.models.hmm.graph import PAUSE
 from wordfuse.models.hmm.hmm import BestPath
 from wordfuse.runtime import session
 
@@ -54,23 +55,27 @@ class Prototypes:
 class Neural(Emissions):
     onnx: bytes
     prototypes: Prototypes
+    log_priors: Array | None = None  # (states,) are taken off the posteriors of phones, which are not equally common
 
     columns = "likeness", "least_likeness"
+    language_weight = 1.5
 
     def log_likelihoods(self, frames: Array) -> Array:
-        """(frames / stride, states) log posteriors. Every word is equally likely beforehand, so they serve."""
+        """(frames / stride, states) log posteriors. Those of words serve as they are."""
         return self.outputs(frames)[0]
 
     def outputs(self, frames: Array) -> tuple[Array, Array]:
         """The log posteriors, and the (frames / stride, width) last hidden layer."""
         log_posteriors, hidden = self._session.run(None, {"features": frames[None]})
-        return np.ascontiguousarray(log_posteriors[0]), hidden[0]
+        loglikes = log_posteriors[0] if self.log_priors is None else log_posteriors[0] - self.log_priors
+        return np.ascontiguousarray(loglikes), hidden[0]
 
-    def filler(self, loglikes: Array) -> float:
-        return 0  # posteriors are relative to all states already
+    def filler(self, loglikes: Array) -> Array | float:
+        """Posteriors are relative to all states already."""
+        return 0 if self.log_priors is None else loglikes.max(axis=1)
 
-    def evidence(self, best: BestPath, scores: Array, values: Array) -> dict[str, float]:
-        likeness = self.prototypes.likeness(best.state_means(values), np.array(best.states))
+    def evidence(self, best: BestPath, values: Array) -> dict[str, float]:
+        likeness = self.prototypes.likeness(best.state_means(values), best.states)[best.places != PAUSE]
         return {"likeness": likeness.mean(), "least_likeness": likeness.min()}
 
     def describe(self) -> str:
@@ -78,11 +83,12 @@ class Neural(Emissions):
 
     def save(self, folder: Path) -> dict[str, Array]:
         (folder / NETWORK).write_bytes(self.onnx)
-        return vars(self.prototypes)
+        return vars(self.prototypes) | ({} if self.log_priors is None else {"log_priors": self.log_priors})
 
     @classmethod
     def load(cls, folder: Path, arrays: Mapping[str, Array]) -> "Neural":
-        return cls((folder / NETWORK).read_bytes(), Prototypes(*(arrays[field.name] for field in fields(Prototypes))))
+        prototypes = Prototypes(*(arrays[field.name] for field in fields(Prototypes)))
+        return cls((folder / NETWORK).read_bytes(), prototypes, arrays.get("log_priors"))
 
     @cached_property
     def _session(self) -> Any:

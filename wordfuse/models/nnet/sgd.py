@@ -18,6 +18,7 @@ from wordfuse.models.settings import NetworkSettings
 
 WARM_UP = 0.05  # of the steps; from there the learning rate falls in a straight line
 LABEL_SMOOTHING = 0.05
+PRIOR_POWER, PRIOR_FLOOR = 0.7, 0.2  # without a floor, smoothing would make a rare state likely everywhere
 REPORTS = 20
 PROTOTYPE_EXAMPLES = 100  # a word
 
@@ -58,7 +59,7 @@ def fit_network(
     return network.cpu().eval(), reported
 
 
-def as_emissions(network: Network, egs: Egs, utterances: Sequence[Array]) -> Neural:
+def as_emissions(network: Network, egs: Egs, utterances: Sequence[Array], of_phones: bool = False) -> Neural:
     """`utterances` are the features of the examples, as they were recorded."""
 
     def speech(index: int) -> tuple[Array, Array]:
@@ -69,7 +70,11 @@ def as_emissions(network: Network, egs: Egs, utterances: Sequence[Array]) -> Neu
     chosen = np.random.default_rng(0).permutation(egs.commands)[: PROTOTYPE_EXAMPLES * len(egs.topology.words)]
     with torch.inference_mode():
         prototypes = Prototypes.fit(map(speech, chosen), *network.output.weight.shape)
-    return Neural(to_onnx(network, utterances[0].shape[1]), prototypes)
+    log_priors = None
+    if of_phones:
+        counts = np.bincount(np.concatenate(egs.targets), minlength=len(egs.topology.stay))
+        log_priors = PRIOR_POWER * np.log(counts / counts.mean() + PRIOR_FLOOR, dtype=np.float32)
+    return Neural(to_onnx(network, utterances[0].shape[1]), prototypes, log_priors)
 
 
 def to_onnx(network: Network, dim: int) -> bytes:

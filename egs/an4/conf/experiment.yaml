@@ -1,0 +1,5 @@
+corpus:
+  importer: an4  # it brings the publisher's lexicon, and its split
+  url: https://github.com/cmusphinx/an4/archive/b567d132f433.zip
+  sentences: true
+systems: [audio, audio_robust]

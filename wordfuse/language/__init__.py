@@ -1,0 +1,1 @@
+"""What may be said: grammars and bigrams, as graphs of words."""
