@@ -12,15 +12,16 @@ from wordfuse.corpus.datadir import read_data_dir
 from wordfuse.corpus.utterance import UNKNOWN
 from wordfuse.decisions.fusion import Fusion
 from wordfuse.decisions.rejection import Rejector
-from wordfuse.digests import file_digest
+from wordfuse.digests import digest, file_digest
 from wordfuse.errors import InputError, some
 from wordfuse.features.description import ENCODER
 from wordfuse.jobs import Job, Output, Task, Unstamped
 from wordfuse.jobs.edits import is_edited
 from wordfuse.jobs.ledger import Ledger
+from wordfuse.models.settings import GRAPH
 from wordfuse.recipe.feature_source import Computed
 from wordfuse.recipe.systems import Fused, System, best_of, has_head, is_self_contained
-from wordfuse.recognizer.export import FILE, Manifest, Stream, shortest_seconds, window_seconds
+from wordfuse.recognizer.export import FILE, GRAMMAR, Manifest, Stream, shortest_seconds, window_seconds
 from wordfuse.recognizer.settings import ExportSettings
 
 
@@ -31,6 +32,8 @@ class Export(Task):
     streams: Sequence[Stream]
     microphones: int
     models: Mapping[str, Path]
+    graphs: Mapping[str, Path]  # of each model, for sentences
+    grammar: Unstamped[Path | None]
     encoder: Path | None
     fusion: Path | None
     rejector: Path
@@ -40,11 +43,19 @@ class Export(Task):
     editable = FILE
 
     def run(self, out: Output) -> None:
+        from wordfuse.language.grammar import Grammar
+        from wordfuse.models.decoder import Language
         from wordfuse.models.model import Model
         from wordfuse.recognizer.site import site_threshold
 
         for name, folder in self.models.items():
             Model.load(folder).export(out.folder / "models" / name, self.encoder)
+        for name, folder in self.graphs.items():
+            Language.load(folder).save(out.folder / "models" / name / GRAPH)
+        if self.grammar:
+            Grammar.read(self.grammar).save(out.folder / GRAMMAR)
+        if self.grammar and not self.graphs:
+            out.note("the export listens for the grammar, but the results are of isolated words, without it")
         if self.head_rejector:
             Rejector.load(self.head_rejector[1]).save(out.folder / "models" / self.head_rejector[0])
         if self.fusion:
@@ -124,6 +135,7 @@ class Stage(stages.Exporting):
     def _job(self, system: System) -> Job:
         plan, split, settings = self.plan, self.corpus.everything, self.experiment.export
         models = {stream.model: plan.model(split, stream) for stream in system.streams}
+        graphs = {name: plan.decoding.graph(split, name) for name in models if self.corpus.has_sentences}
         fusion = plan.fusing.fusion(split, system) if isinstance(system, Fused) else None
         rejector = plan.rejecting.rejector(split, system, "confidence")
         encoder = None
@@ -138,6 +150,8 @@ class Stage(stages.Exporting):
             [Stream(model=stream.model, microphone=plan.listener(stream.microphone) or 0) for stream in system.streams],
             len(plan.microphones) or 1,
             {name: job.folder for name, job in models.items()},
+            {name: job.folder for name, job in graphs.items()},
+            self.experiment.grammar,
             encoder.folder / ENCODER if encoder else None,
             fusion.folder if fusion else None,
             rejector.folder,
@@ -145,8 +159,15 @@ class Stage(stages.Exporting):
             settings.model_copy(update={"background": None}),
             settings.background,
         )
-        inputs = [self.corpus.job, *models.values(), *filter(None, [encoder, fusion, alone]), rejector]
-        return Job(11, "export", task, inputs, contents=file_digest(site) if (site := settings.background) else None)
+        inputs = [
+            self.corpus.job,
+            *models.values(),
+            *graphs.values(),
+            *filter(None, [encoder, fusion, alone]),
+            rejector,
+        ]
+        files = [file and file_digest(file) for file in (settings.background, self.experiment.grammar)]
+        return Job(11, "export", task, inputs, contents=digest(files))
 
 
 if __name__ == "__main__":

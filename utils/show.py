@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
-"""Print or plot an archive entry, a model or an N-best list.
+"""Print or plot an archive entry, a model, a graph of words or an N-best list.
 
 show.py work/feats/mfcc/clean/feats.scp [UTTERANCE]
 show.py work/exp/fold1/audio [WORD]
+show.py work/exp/fold1/audio/graph [SENTENCE]
 show.py work/exp/fold1/audio/decode_clean [UTTERANCE]
 """
 

@@ -1,4 +1,4 @@
-"""Recognise a fixed vocabulary of spoken words in noise."""
+"""Recognise spoken commands in noise."""
 
 import importlib
 import os
@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from wordfuse.errors import InputError
-    from wordfuse.recognizer.recognizer import Recognizer, Result
+    from wordfuse.recognizer.recognizer import Recognizer
+    from wordfuse.recognizer.result import Result
     from wordfuse.recognizer.spotter import spot
 
 __all__ = ["InputError", "Recognizer", "Result", "spot"]
@@ -15,7 +16,7 @@ __version__ = "0.1.0"
 # Here, since every entry passes this way first: ONNX Runtime writes a device id as soon as it is imported.
 os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")
 
-_MODULES = {"InputError": "errors", "spot": "recognizer.spotter"}
+_MODULES = {"InputError": "errors", "Result": "recognizer.result", "spot": "recognizer.spotter"}
 
 
 def __getattr__(name: str) -> Any:

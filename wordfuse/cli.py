@@ -14,7 +14,7 @@ from wordfuse.recipe.options import listed
 
 
 def main() -> None:
-    parser = Parser(prog="wordfuse", description="Recognise a fixed vocabulary of spoken words in noise.")
+    parser = Parser(prog="wordfuse", description="Recognise spoken commands in noise.")
     parser.add_argument("--version", action="version", version=f"wordfuse {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
@@ -24,7 +24,7 @@ def main() -> None:
     known = f"{', '.join(recipes())} (default: demo)"
     init.add_argument("--from", dest="recipe", default="demo", metavar="RECIPE", help=known)
 
-    recognize = commands.add_parser("recognize", help="print each file's word, with an exported recogniser")
+    recognize = commands.add_parser("recognize", help="print each file's words, with an exported recogniser")
     recognize.set_defaults(run=_recognize)
     add = recognize.add_argument
     add("model_dir", metavar="MODEL_DIR", type=Path, help="the export/ folder of stage 11")
@@ -32,6 +32,8 @@ def main() -> None:
     cut = recognize.add_mutually_exclusive_group()
     cut.add_argument("--threshold", type=float, metavar="P", help="the confidence that a word must exceed, 0 to 1")
     cut.add_argument("--no-reject", action="store_true", help="print the best word whatever its confidence")
+    add("--grammar", type=Path, metavar="FILE", help="listen for these sentences only, in any words that it knows")
+    add("--json", action="store_true", help="print an object for each answer, with times, intent and slots")
     add("--ctm", action="store_true", help="find the words in long recordings: file 1 start duration word confidence")
     add("--rate", type=int, metavar="HZ", help="of the 16-bit little-endian samples on standard input")
     add("--channels", type=int, default=1, metavar="N", help="of those samples (default: 1)")
@@ -42,6 +44,7 @@ def main() -> None:
     add("model_dir", metavar="MODEL_DIR", type=Path, help="the export/ folder of stage 11")
     add("corpus", metavar="CORPUS", type=Path, help="folders of words, a list, a data dir, or a zip or tar file")
     add("--threshold", type=float, metavar="P", help="the confidence that a word must exceed, 0 to 1")
+    add("--grammar", type=Path, metavar="FILE", help="listen for these sentences only")
     keys = "speaker_pattern, corrections, corpus.vocabulary or corpus.leave_out"
     add("--set", dest="settings", action="append", default=[], metavar="KEY=VALUE", help=keys)
     add("--tsv", type=Path, metavar="FILE", help="also write each recording's answer there")
@@ -104,7 +107,7 @@ def _evaluate(given: Namespace) -> None:
     _prepare_for_a_corpus("evaluate", "kaldiio", "pandas")
     from wordfuse.scoring.evaluate import evaluate
 
-    evaluate(given.model_dir, given.corpus, given.threshold, given.settings, given.tsv)
+    evaluate(given.model_dir, given.corpus, given.threshold, given.settings, given.tsv, given.grammar)
 
 
 def _recognize(given: Namespace) -> None:

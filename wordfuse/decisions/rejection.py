@@ -110,6 +110,10 @@ class Rejector:
         cuts = [threshold_at(scores[rows], max(rate - (1 - rate) / rows.sum(), 0)) for rows in words]
         if method == "confidence":  # the paper's tests cannot tell noise from words, and would then accept nothing
             if (talk := held_out.groups("talk")) or held_out.table.sentences is not None:
+                if (
+                    len(words) == 2
+                ):  # the few rows in quiet swing with which words they are, and those in noise steady them
+                    cuts[0] = _shared_threshold([scores[rows] for rows in words], rate)
                 cuts = [min(max(cuts), held_out.highest_threshold(scores))]
                 cuts += [threshold_at(scores[rows], TALK_FALSE_ALARMS * rate) for rows in talk]
             elif not enough:
@@ -151,6 +155,14 @@ class Rejector:
 def threshold_at(intruders: Array, rate: float) -> float:
     """The lowest threshold above which lies at most that share of the intruders' scores."""
     return float(np.sort(intruders)[::-1][min(int(rate * len(intruders) + 1e-9), len(intruders) - 1)])
+
+
+def _shared_threshold(groups: Sequence[Array], rate: float) -> float:
+    """The lowest at which the groups' rates average no more than that."""
+    scores = np.concatenate(groups)
+    weights = np.concatenate([np.full(len(group), 1 / len(group) / len(groups)) for group in groups])
+    order = np.argsort(-scores)
+    return float(scores[order[min(int(np.sum(np.cumsum(weights[order]) <= rate)), len(order) - 1)]])
 
 
 def _kind(id_: str, text: Mapping[str, str], left_out: Sequence[str]) -> Kind:

@@ -102,7 +102,7 @@ class ScoreTable:
         header = ["utt", *self.evidence, *(prefix + word for prefix in prefixes for word in self.words)]
         # As whole lines, since cell by cell this would take a tenth as long as the scoring.
         ids, words = [*map(tsv_cell, self.ids)], [*map(tsv_cell, self.words)]
-        texts = None if self.sentences is None else np.frompyfunc(tsv_cell, 1, 1)(self.sentences)
+        texts = None if self.sentences is None else np.vectorize(tsv_cell, [object])(self.sentences)
         ends = ["\n"] * len(ids) if texts is None else ["\t" + "\t".join(row) + "\n" for row in texts]
         usual, exact = (
             "%s" + "\t%.6g" * len(self.evidence) + score * len(words) + "%s" for score in ("\t%.3f", "\t%r")

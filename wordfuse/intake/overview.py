@@ -16,8 +16,9 @@ SHOWN_COUNTS = 40
 def of_corpus(utterances: Sequence[Utterance], label: str, vocabulary: Sequence[str]) -> Iterator[str]:
     speakers, words = {u.speaker for u in utterances}, word_counts(utterances).keys()
     folds = main_splits(utterances)[:-1]
+    kind = "sentences" if has_sentences(utterances) else "recordings"
     yield (
-        f"{len(utterances):,} {'sentences' if has_sentences(utterances) else 'recordings'} of {len(words):,} words by {counted(len(speakers), 'speaker')}, "
+        f"{len(utterances):,} {kind} of {len(words):,} words by {counted(len(speakers), 'speaker')}, "
         f"in {counted(len(folds), 'fold')}{f' ({label})' if label else ''}"
     )
     for column, names in (

@@ -99,7 +99,7 @@ def _unknown(points: Sequence[Point], phrases: Collection[Phrase], beginnings: C
             longer = sorted((*phrase, word) for phrase in begun)
             state = frozenset(p for p in longer if p in beginnings) | {() for p in longer if p in phrases}
             if not state or (points[target].is_final and () not in state):
-                unknown.setdefault(" ".join(min(longer, key=len)), source)
+                unknown.setdefault(" ".join(sorted(longer, key=len)[0]), source)
             if (step := (target, state or between)) not in seen:
                 seen.add(step)
                 waiting.append(step)

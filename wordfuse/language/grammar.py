@@ -14,7 +14,7 @@ from wordfuse.errors import InputError
 from wordfuse.textfiles import read_text, write_json
 from wordfuse.yamlfiles import Text, parse_yaml
 
-FILE, FORMAT_VERSION = "grammar.json", 1
+FORMAT_VERSION = 1
 MAX_BYTES, MAX_VALUES = 1_000_000, 50_000
 NO_INTENT = ""
 Tree = dict[str, Any]
@@ -40,16 +40,16 @@ class Grammar:
         templates = [line for line in lines if line and not line.startswith("#")]
         return cls(path, {"language": "en", "intents": {NO_INTENT: {"data": [{"sentences": templates}]}}})
 
-    def save(self, folder: Path) -> None:
-        write_json(folder / FILE, {"version": FORMAT_VERSION, **self.tree})
+    def save(self, path: Path) -> None:
+        write_json(path, {"version": FORMAT_VERSION, **self.tree})
 
     @classmethod
-    def load(cls, folder: Path) -> "Grammar":
+    def load(cls, path: Path) -> "Grammar":
         try:
-            if (tree := json.loads(read_text(path := folder / FILE))).pop("version") != FORMAT_VERSION:
+            if (tree := json.loads(read_text(path))).pop("version") != FORMAT_VERSION:
                 raise InputError(f"{path} is from a later wordfuse. Upgrade wordfuse.")
         except (ValueError, KeyError, TypeError, AttributeError) as error:
-            raise InputError(f"{folder / FILE} is damaged. Copy the export again.") from error
+            raise InputError(f"{path} is damaged. Copy the export again.") from error
         return cls(path, _Tidying(path).document(tree))
 
     def place(self, text: object) -> str:
@@ -139,7 +139,7 @@ class _Tidying:
             raise self._fault(near, f"an item of `{key}` {remedy}")
         return list(items)
 
-    def _section(self, tree: Tree, key: str, kind: type, needed: bool = False, within: object = None) -> Any:
+    def _section(self, tree: Tree, key: str, kind: Any, needed: bool = False, within: object = None) -> Any:
         if not (value := tree.get(key)) and needed:
             raise self._fault(within, f"`{key}` is missing or empty. Add it")
         if value and not isinstance(value, kind):

@@ -83,8 +83,8 @@ class Decoder:
             assert heard
             search = Search(self._trees, times * beam, times * settings.most_active, banned).accept(heard.loglikes)
             if found := search.n_best(settings.n_best, LISTED * beam):
-                times = ([(start * heard.seconds, end * heard.seconds) for start, end in f.frames] for f in found)
-                return dict(zip((" ".join(words[word] for word in f.words) for f in found), times, strict=True))
+                spans = ([(start * heard.seconds, end * heard.seconds) for start, end in f.frames] for f in found)
+                return dict(zip((" ".join(words[word] for word in f.words) for f in found), spans, strict=True))
         return {}
 
     def score(self, heard: Heard | None, sentences: Sequence[str] | None = None) -> Decoded:
@@ -97,7 +97,7 @@ class Decoder:
         if self.language:
             graph, (weight, cost) = self.language.graph, self.weights
             scores += [weight * graph.log_probability(each) - cost * len(each.split()) for each in candidates]
-        if scores[first := scores.argmax()] > -np.inf:
+        if scores[first := int(scores.argmax())] > -np.inf:
             best = BestPath(hmm, candidates[first], heard.loglikes, dict(zip(candidates, scores, strict=True)))
             evidence |= evidence_of(best, heard.values, bool(self.language))
         return Decoded(scores, evidence)

@@ -119,11 +119,14 @@ BUILT_IN: dict[str, tuple[type[SystemSettings], dict[str, Any]]] = {
     "audio_pretrained": (FusedSystem, {"streams": "audio_robust pretrained", "rule": "product"}),
 }
 
-_SENTENCE_HMM = {"units": "auto", "states_per_phone": 3, "gaussians": 4, "least_recordings": 10, "variance_floor": 0.2}
+_SENTENCE_HMM = {"units": "auto", "least_recordings": 10, "states_per_phone": 3, "silence_states": 3, "passes": 16}
 _EXCERPTS = {"crop_ms": 1500, "state_ms": 60, "batch": 32}
 # For a corpus of sentences, these lie between those settings and the user's.
 FOR_SENTENCES: dict[str, dict[str, Any]] = {
-    "audio": {"transform": {"deltas": 2}, "hmm": _SENTENCE_HMM},
+    "audio": {
+        "transform": {"deltas": 2, "subtract_mean": 1},
+        "hmm": _SENTENCE_HMM | {"gaussians": 4, "variance_floor": 0.1},
+    },
     "lips": {"hmm": {"units": "auto", "states_per_phone": 2, "least_recordings": 10, "frames_per_state": 3}},
     # A class for other speech would take in the words of any voice that is unlike the corpus's.
     "audio_robust": {"network": _EXCERPTS | {"epochs": 60}, "augment": {"talk": 0, "narrowband": 0.1}},

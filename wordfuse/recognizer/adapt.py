@@ -20,7 +20,7 @@ from wordfuse.models.hmm.hmm import Hmm
 from wordfuse.models.model import Model
 from wordfuse.models.settings import HeadSettings
 from wordfuse.models.takes import Take
-from wordfuse.recognizer.export import Manifest, Stream, window_seconds
+from wordfuse.recognizer.export import GRAMMAR, Manifest, Stream, window_seconds
 from wordfuse.recognizer.recordings import read_recordings
 from wordfuse.simulate.variation import copies_of
 
@@ -59,6 +59,8 @@ def adapt(model_dir: Path, corpus: Path, out: Path, settings: Iterable[str] = ()
     alone = {"system": stream.model, "streams": (stream,), "threshold": rejector.threshold} if is_fused else {}
     adapted.export(out / "models" / stream.model, model.features.encoder)
     rejector.save(out / "rejection")
+    if (model_dir / GRAMMAR).is_file():
+        print("The new export listens for all its words. To keep to the grammar, give: --grammar")
     manifest.model_copy(update=changes | alone).save(out)  # last, since it is what makes the folder an export
     _tell(Counter(u.word for u in commands), model.hmm.words, manifest.system if is_fused else None, out)
 
@@ -69,7 +71,7 @@ def _head_of(model_dir: Path, manifest: Manifest) -> tuple[Stream, Model]:
             return stream, model
     raise InputError(
         f"{model_dir} is an export of {manifest.system}, which cannot learn more without its first corpus. "
-        "Make one that can, with: run.sh --systems pretrained"
+        "Only one of isolated words can, made with: run.sh --systems pretrained"
     )
 
 

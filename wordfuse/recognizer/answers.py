@@ -16,7 +16,8 @@ from wordfuse.errors import InputError
 from wordfuse.media.audio import CUT_INTO_WORDS, NoSamplesError, read_audio, read_channels
 from wordfuse.media.clip import MAX_UTTERANCE_SECONDS
 from wordfuse.media.sound_files import blocks_of, lasts_beyond
-from wordfuse.recognizer.recognizer import Recognizer, Result
+from wordfuse.recognizer.recognizer import Recognizer
+from wordfuse.recognizer.result import Result
 
 
 def as_heard(recognizer: Recognizer, utterance: Utterance) -> list[Utterance]:
@@ -32,7 +33,7 @@ def answers(recognizer: Recognizer, utterance: Utterance) -> Iterator[tuple[Utte
     try:
         yield utterance, _answer(recognizer, utterance)
     except InputError:
-        if utterance.word in recognizer.words or not (clip := utterance.audio) or not _is_too_long(clip):
+        if recognizer.listens_for(utterance.word) or not (clip := utterance.audio) or not _is_too_long(clip):
             raise
         for excerpt, samples, rate in _excerpts(clip, recognizer.manifest.window_seconds):
             id_ = f"{utterance.id}-{round(1000 * excerpt.start):07}"

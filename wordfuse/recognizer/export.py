@@ -13,7 +13,7 @@ from wordfuse.errors import InputError
 from wordfuse.settings import Name, Settings
 from wordfuse.textfiles import read_text, write_json
 
-FILE = "recognizer.json"
+FILE, GRAMMAR = "recognizer.json", "grammar.json"
 FORMAT_VERSION = 1
 WINDOW_SECONDS, WINDOW_MARGIN = (1.2, 5.0), 0.6
 

@@ -1,8 +1,9 @@
-"""Recognising one word in a file or an array, with the code that the stages use."""
+"""Recognising one word or sentence in a file or an array, with the code that the stages use."""
 
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,6 @@ from wordfuse.corpus.settings import BEAMFORMED, LOWEST_RATE, MAX_MICROPHONES, M
 from wordfuse.corpus.utterance import UNKNOWN, Clip
 from wordfuse.decisions.fusion import Fusion
 from wordfuse.decisions.rejection import Rejector
-from wordfuse.decisions.scores import ScoreTable
-from wordfuse.decisions.streams import Streams
 from wordfuse.errors import InputError, NoMouthError, counted
 from wordfuse.features.front_end import FrontEnd
 from wordfuse.features.settings import VISUAL
@@ -23,29 +22,34 @@ from wordfuse.media.audio import as_speech, is_silent, mixed_down, read_audio, r
 from wordfuse.media.clip import MAX_UTTERANCE_SECONDS
 from wordfuse.media.levels import levelled
 from wordfuse.media.pauses import trimmed_together
-from wordfuse.models.decoder import decode
+from wordfuse.models.decoder import Decoder
 from wordfuse.models.model import Model
+from wordfuse.recognizer.ensemble import Ensemble
 from wordfuse.recognizer.export import WINDOW_MARGIN, WINDOW_SECONDS, Manifest
 from wordfuse.recognizer.finding import ADDED_MARGIN, Place, discounted, places, unpadded, with_margins
+from wordfuse.recognizer.listening import Listening
+from wordfuse.recognizer.result import Result
 
 File = str | os.PathLike[str]
 ADVICE = "find the words in it with `wordfuse recognize --ctm`, or with `spot`"
 
 
-@dataclass(frozen=True)
-class Result:
-    word: str  # `<unk>` if it was rejected
-    confidence: float  # the probability that `best` is right
-    best: str  # the best word even so; `<unk>` if no word could be scored
-    start: float  # of the word, in seconds
-    end: float
-    scores: Mapping[str, float]  # of every word, as in a score table
-
-
 class Recognizer:
-    def __init__(self, manifest: Manifest, models: Sequence[Model], fusion: Fusion | None, rejector: Rejector) -> None:
+    def __init__(
+        self,
+        manifest: Manifest,
+        models: Sequence[Model],
+        fusion: Fusion | None,
+        rejector: Rejector,
+        listening: Listening | None = None,
+    ) -> None:
         """`models` has one for each of the manifest's streams."""
-        self.manifest, self._models, self._fusion, self._rejector = manifest, models, fusion, rejector
+        self.manifest, self._models, self._listening = manifest, models, (listening := listening or Listening())
+        named = dict(zip((stream.model for stream in manifest.streams), models, strict=True))
+        decoders = {name: Decoder(model, listening.languages.get(name)) for name, model in named.items()}
+        allowed = listening.words.words if listening.words else None
+        self._ensemble = Ensemble([decoders[s.model] for s in manifest.streams], fusion, rejector, allowed)
+        self.hears_sentences = bool(listening.languages)
         self._front_ends = [FrontEnd(model.features) for model in models]
         self.words = tuple(sorted({word for model in models for word in model.hmm.words}))
         self.rate = next((model.features.rate for model in models if model.features.rate), None)
@@ -53,11 +57,18 @@ class Recognizer:
         self._sees = any(model.features.kind in VISUAL for model in models)
 
     @classmethod
-    def load(cls, model_dir: File) -> "Recognizer":
+    def load(cls, model_dir: File, grammar: File | None = None) -> "Recognizer":
+        """With a `grammar`, it listens for those sentences only."""
         manifest = Manifest.load(folder := Path(model_dir))
         models = {name: Model.load(folder / "models" / name) for name in {stream.model for stream in manifest.streams}}
         fusion = Fusion.load(folder / "fusion") if len(manifest.streams) > 1 else None
-        return cls(manifest, [models[s.model] for s in manifest.streams], fusion, Rejector.load(folder / "rejection"))
+        known = {word for model in models.values() for word in model.hmm.words}
+        listening = Listening.load(folder, models, known, Path(grammar) if grammar else None)
+        streams = [models[stream.model] for stream in manifest.streams]
+        return cls(manifest, streams, fusion, Rejector.load(folder / "rejection"), listening)
+
+    def listens_for(self, text: str) -> bool:
+        return text in (self._listening.graph or self.words)
 
     def recognize(
         self, source: File | Sequence[File] | Array, rate: int | None = None, threshold: float | None = None
@@ -98,19 +109,17 @@ class Recognizer:
 
     def decide(self, sounds: Sequence[Array], video: Any = None, threshold: float | None = None) -> Result:
         """From each microphone's samples at `self.rate`, as they are. Times count from their start."""
-        tables = []
-        for stream, model, front_end in zip(self.manifest.streams, self._models, self._front_ends, strict=True):
-            if model.features.kind in VISUAL:
-                features = _lips(front_end, video)
-            else:
-                features = next(iter(front_end.of_sounds(self._heard(sounds, stream.microphone))), None)
-            tables.append(ScoreTable.of(model.hmm.words, {"input": decode(model, features)}))
-        table = self._fusion(Streams.of(*tables)) if self._fusion else tables[0]
-        confidence, best = float(self._rejector.scores(table)[0]), table.hypotheses()["input"] or UNKNOWN
-        seconds = _duration(sounds, self.rate, video)
-        start, end = (seconds * float(table.evidence[edge][0]) for edge in ("start", "end"))
-        scores = dict(zip(table.words, table.scores[0].tolist(), strict=True))
-        return Result(self._verdict(best, confidence, threshold), confidence, best, start, end, scores)
+        features = [
+            _lips(front_end, video)
+            if model.features.kind in VISUAL
+            else next(iter(front_end.of_sounds(self._heard(sounds, stream.microphone))), None)
+            for stream, model, front_end in zip(self.manifest.streams, self._models, self._front_ends, strict=True)
+        ]
+        result = self._ensemble.decide(features, _duration(sounds, self.rate, video))
+        if result.words and (grammar := self._listening.grammar):
+            intent, slots = grammar.meaning(result.best)
+            result = replace(result, intent=intent, slots=slots)
+        return self._verdict(result, threshold)
 
     def answer(self, recordings: Sequence[tuple[Array, int]], film: Clip | None, threshold: float | None) -> Result:
         """For each microphone's samples and their rate. The word is judged where it lies."""
@@ -128,16 +137,15 @@ class Recognizer:
                 end = film.end if kept == slice(0, longest) else film.start + kept.stop / rate
                 video = read_video(replace(film, start=film.start + start, end=end))
             result = self._judge([samples[kept] for samples in whole], rate, video)
-            confidence = discounted(result.confidence, share)
-            results.append(replace(result, confidence=confidence, start=start + result.start, end=start + result.end))
-        result = max(results, key=lambda result: result.confidence)
-        return replace(result, word=self._verdict(result.best, result.confidence, threshold))
+            results.append(result.later(start).with_confidences(partial(discounted, share=share)))
+        return self._verdict(max(results, key=lambda result: result.confidence), threshold)
 
     def _places(self, sounds: Sequence[Array], rate: int, has_video: bool) -> list[Place]:
         """What stage 1 would keep, unless that is longer than the training clips."""
         kept, window = trimmed_together(sounds, rate) if sounds else slice(0, 0), self.manifest.window_seconds
         if (
-            not WINDOW_SECONDS[0] <= window < WINDOW_SECONDS[1]  # it says nothing of the training clips
+            self.hears_sentences
+            or not WINDOW_SECONDS[0] <= window < WINDOW_SECONDS[1]  # it says nothing of the training clips
             or kept.stop - kept.start <= (window - WINDOW_MARGIN) * rate
             or max(map(len, sounds)) <= window * rate
         ):
@@ -153,15 +161,15 @@ class Recognizer:
         if video or seconds >= self.manifest.shortest_seconds:
             return self.decide(sounds, video)
         result = self.decide([with_margins(samples, round(ADDED_MARGIN * rate)) for samples in sounds])
-        start, end = (min(max(edge - ADDED_MARGIN, 0.0), seconds) for edge in (result.start, result.end))
-        return replace(result, start=start, end=end)
+        return result.with_times(lambda time: min(max(time - ADDED_MARGIN, 0.0), seconds))
 
-    def _verdict(self, best: str, confidence: float, threshold: float | None) -> str:
-        return best if confidence > (self.manifest.threshold if threshold is None else threshold) else UNKNOWN
+    def _verdict(self, result: Result, threshold: float | None) -> Result:
+        is_sure = result.confidence > (self.manifest.threshold if threshold is None else threshold)
+        return replace(result, word=result.best if is_sure else UNKNOWN)
 
     def _heard(self, sounds: Sequence[Array], microphone: Microphone) -> Sequence[Array]:
         """A list of one, or of none if that microphone is absent."""
-        if len(sounds) == 1 and not self._fusion:
+        if len(sounds) == 1 and not self._ensemble.fusion:
             return sounds
         if microphone != BEAMFORMED:
             return sounds[max(microphone, 1) - 1 :][:1]

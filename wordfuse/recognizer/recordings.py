@@ -32,7 +32,9 @@ class _Options(Settings):
     leave_out: Several[str] = ()
 
 
-def read_recordings(corpus: Path, known: Collection[str], scratch: Path, settings: Iterable[str] = ()) -> Listing:
+def read_recordings(
+    corpus: Path, known: Collection[str], scratch: Path, settings: Iterable[str] = (), sentences: bool = False
+) -> Listing:
     """Each word is spelled as in `known`, or else as in the corpus. Speech that has no word is `<unk>`.
 
     An archive is unpacked into `scratch`. `settings` are `key=value`, for `KEYS`. No recording is checked yet.
@@ -44,7 +46,9 @@ def read_recordings(corpus: Path, known: Collection[str], scratch: Path, setting
         unpack(corpus, unpacked := scratch.absolute() / corpus.name, LAYOUTS)
         corpus = unpacked
     vocabulary = frozenset(spellings(map(token, options.vocabulary), known).values())
-    reading = Reading(options.speaker_pattern, vocabulary, folds_are_set=True, known=frozenset(known))
+    reading = Reading(
+        options.speaker_pattern, vocabulary, folds_are_set=True, known=frozenset(known), sentences=sentences
+    )
     wanted = CorpusSettings(importer="template", leave_out=options.leave_out)
     listing = list_with(TEMPLATE, reading, corpus, scratch, wanted, options.corrections)
     times = Counter(item.id for item in listing.found)

@@ -2,10 +2,10 @@
 
 A window slides over the sound, and the models hear it just after something has stood out of the background. When its
 best word is followed by a short pause, the word is cut out as a training utterance would be, and judged once.
+A sentence is judged once a longer pause has followed it.
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
 import numpy as np
 import soxr
@@ -13,10 +13,12 @@ import soxr
 from wordfuse.arrays import Array
 from wordfuse.corpus.utterance import UNKNOWN
 from wordfuse.errors import InputError
+from wordfuse.media.clip import MAX_UTTERANCE_SECONDS
 from wordfuse.media.levels import levelled_stream
 from wordfuse.media.pauses import SHORTEST_SOUND
 from wordfuse.recognizer.finding import audible
-from wordfuse.recognizer.recognizer import Recognizer, Result, as_float
+from wordfuse.recognizer.recognizer import Recognizer, as_float
+from wordfuse.recognizer.result import Result
 
 # In seconds. As a rule, a word is reported between PAUSE and PAUSE + HOP after its aligned end, which takes in
 # about 0.15 s of its faint tail.
@@ -25,6 +27,7 @@ LEAD = 0.12  # of what precedes a word is judged with it
 EDGE = 0.06  # a word that begins this near the window's start may be the end of something longer
 ONSET, LATEST = 0.3, 0.5  # the models hear from so long before a sound, until so long after it
 LONGEST_TAIL = 0.3  # of a word, after its sound; a model may take all that follows for a last fricative
+SENTENCE_PAUSE = 0.8
 WORTH_JUDGING = 0.02  # the confidence that a word needs within the whole window
 
 
@@ -34,6 +37,9 @@ def spot(
     """The accepted words in (samples,) or (samples, channels) blocks of any size, with times from the first sample."""
     if not (model_rate := recognizer.rate):
         raise InputError("this recogniser only reads lips, and words can only be found in sound.")
+    if recognizer.hears_sentences:
+        yield from _sentences(recognizer, _hops(recognizer, blocks, rate), model_rate, threshold)
+        return
     worth = min(WORTH_JUDGING, recognizer.manifest.threshold if threshold is None else threshold)
     window = round(recognizer.manifest.window_seconds * model_rate)
     recent = np.empty((0, 0), np.float32)
@@ -64,7 +70,24 @@ def spot(
         judged = recognizer.decide([samples[skipped:] for samples in sounds], threshold=threshold)
         if judged.word != UNKNOWN:
             offset, used = (first + skipped) / model_rate, first + skipped + round(judged.end * model_rate)
-            yield replace(judged, start=offset + judged.start, end=offset + judged.end)
+            yield judged.later(offset)
+
+
+def _sentences(
+    recognizer: Recognizer, hops: Iterable[tuple[Array, bool]], rate: int, threshold: float | None
+) -> Iterator[Result]:
+    held, arrived, pause = np.empty((0, 0), np.float32), 0, round(SENTENCE_PAUSE * rate)
+    for hop, is_last in hops:
+        held, arrived = np.concatenate([held, hop], axis=1) if held.size else hop, arrived + hop.shape[1]
+        loud, length = audible(sounds := _sounds(recognizer, held), rate), held.shape[1]
+        if not len(loud):
+            held = held[:, -2 * pause :]  # the background, against which the next sound stands out
+        elif is_last or length - loud[-1] >= pause or length >= MAX_UTTERANCE_SECONDS * rate:
+            first, last = max(int(loud[0]) - round(ONSET * rate), 0), int(loud[-1]) + round(LATEST * rate)
+            judged = recognizer.decide([samples[first:last] for samples in sounds], threshold=threshold)
+            if judged.word != UNKNOWN:
+                yield judged.later((arrived - length + first) / rate)
+            held = held[:, last:]
 
 
 def _sounds(recognizer: Recognizer, held: Array) -> list[Array]:

@@ -22,6 +22,7 @@ def accuracy_figures(results: Results) -> Iterator[tuple[str, Figure]]:
     yield "accuracy", accuracy_by_snr(results) if results.noisy else accuracy_bars(results)
     if results.weighed and results.noisy:
         yield "gamma", gamma_by_snr(results)
+    if results.weighed and results.noisy and not results.has_sentences:  # whose candidates change with the noise
         yield "gamma_interval", gamma_interval(results)
     if results.errors(results.best).any():
         yield "confusions", confusion_matrix(results)

@@ -7,6 +7,7 @@ from wordfuse.report.mistakes import confusions
 from wordfuse.report.privacy import without_paths
 from wordfuse.report.results import Results
 from wordfuse.report.standings import about_words, fusion_rows, recommendation
+from wordfuse.scoring.outcomes import KINDS
 from wordfuse.scoring.prose import markdown_table, plain
 
 SPEECH_POWER = {
@@ -31,7 +32,7 @@ SHOWN_NOTES, SHOWN_ROWS, SHOWN_CONFUSIONS = 40, 40, 12
 def summary(results: Results, headline: Sequence[str]) -> str:
     lines = [_caption(results), *(about_words(results) if results.unbalanced else ())]
     care = [f"Read with care: {results.caveats}."] if results.caveats else []
-    return "\n\n".join([*headline, *care, "\n".join(lines), _accuracy(results)]) + "\n"
+    return "\n\n".join([*headline, *care, "\n".join(lines), _accuracy(results), *_word_errors(results)]) + "\n"
 
 
 def results_page(
@@ -47,7 +48,13 @@ def results_page(
         parts.append(f"**Read with care: {plain(results.caveats)}.**")
     if headline:
         parts += ["## What the export does", *headline]
-    parts += [*recommendation(results), "## Accuracy", plain(_caption(results)), _accuracy(results)]
+    parts += [
+        *recommendation(results),
+        "## Accuracy",
+        plain(_caption(results)),
+        _accuracy(results),
+        *_word_errors(results),
+    ]
     parts += [*figures("accuracy"), *(_by_noise(results) if results.noisy else ())]
     if results.fusions:
         parts += [
@@ -81,6 +88,21 @@ def _accuracy(results: Results) -> str:
     columns = results.columns
     rows = [[name, *(f"{results.accuracy(name, each):.1f}" for each in columns.values())] for name in results.systems]
     return markdown_table([["system", *columns], *rows])
+
+
+def _word_errors(results: Results) -> Iterator[str]:
+    if not results.has_sentences:
+        return
+    rows = [["system", "", "WER", "95% interval", *KINDS, "sentences right"]]
+    pools = {"clean": ["clean"], **({"in noise": [*results.noisy]} if results.noisy else {})}
+    for system, (name, pooled) in product(results.systems, pools.items()):
+        kinds, (low, high) = results.kinds(system, pooled), results.sample.interval(results.errors(system, pooled))
+        words = len(pooled) * results.truth["words"].sum()
+        shares = [*(f"{100 * kinds[kind] / words:.1f}" for kind in KINDS), f"{kinds['sentence_accuracy']:.1f}"]
+        wer = f"{100 - results.accuracy(system, pooled):.2f}", f"{100 - high:.1f} to {100 - low:.1f}"
+        rows.append([system, name, *wer, *shares])
+    yield "That accuracy is 100 less the word error rate (WER), which has three kinds of error. In percent:"
+    yield markdown_table(rows, names=2)
 
 
 def _by_noise(results: Results) -> Iterator[str]:

@@ -7,6 +7,7 @@ from functools import cache
 import pandas as pd
 
 from wordfuse.report.results import Results
+from wordfuse.scoring.outcomes import aligned
 
 SHOWN, LISTED_WORDS = 12, 5
 NO_WORD = "(none)"
@@ -20,19 +21,27 @@ class Mistake:
     n_best: list[tuple[int, str, float]]  # rank, word and how far under the best; the right word is always there
     streams: list[tuple[str, str, float | None]]  # of a fusion: each one's name, answer and share of the weight
 
+    @property
+    def pairs(self) -> list[tuple[str, str]]:
+        return aligned(self.reference, self.n_best[0][1] if self.n_best else "")
+
 
 def confusions(results: Results, system: str) -> pd.DataFrame:
     """`system`, `reference`, `hypothesis` and `count`, over all conditions and with the commonest first."""
-    counts = results.rows(system).query("errors > 0").groupby(["system", "reference", "hypothesis"], sort=False).size()
-    table = counts.sort_values(ascending=False, kind="stable").reset_index(name="count")
-    return table.assign(hypothesis=[hypothesis or NO_WORD for hypothesis in table["hypothesis"]])
+    pairs = results.word_rows(system).query("errors > 0").groupby(["system", "reference", "hypothesis"], sort=False)
+    table = pairs["errors"].sum().astype(int).sort_values(ascending=False, kind="stable").reset_index(name="count")
+    return table.assign(**{side: [word or NO_WORD for word in table[side]] for side in ("reference", "hypothesis")})
 
 
 def worst(results: Results) -> pd.DataFrame:
-    """The best system's rows, by how far the right word fell behind. Each recording comes once."""
+    """The best system's rows, by their errors and how far the right answer fell behind. Each recording comes once."""
     wrong = results.rows(results.best).query("errors > 0")
     wrong = wrong.assign(place=wrong.index % len(results.utterances))
-    return wrong.sort_values(["margin", "place"], ascending=[False, True]).drop_duplicates("utt").head(SHOWN)
+    return (
+        wrong.sort_values(["errors", "margin", "place"], ascending=[False, False, True])
+        .drop_duplicates("utt")
+        .head(SHOWN)
+    )
 
 
 def always_wrong(results: Results) -> pd.DataFrame:

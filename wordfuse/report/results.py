@@ -85,7 +85,7 @@ class Results(Outcomes):
 
     def _decisions(self, *folders: Path, streams: int) -> pd.DataFrame:
         table = self._stacked(*folders)
-        truth = pd.Index(table.words).get_indexer(pd.Index(self.truth["reference"]))
+        truth = table.columns(self.truth["reference"].tolist())
         right = table.scores[np.arange(len(truth)), truth]
         known = (truth >= 0) & np.isfinite(right)
         margin = np.subtract(table.scores.max(axis=1), right, out=np.zeros(len(truth)), where=known)

@@ -14,11 +14,13 @@ from wordfuse.decisions.fusion import Fusion, rule_named
 from wordfuse.decisions.scores import N_BEST, ScoreTable
 from wordfuse.decisions.streams import Streams
 from wordfuse.errors import InputError, suggestion
+from wordfuse.models.decoder import Language
 from wordfuse.models.hmm.gaussian import Gaussians
 from wordfuse.models.model import Model
 from wordfuse.models.nnet.neural import Neural
 from wordfuse.report.lip_figures import SHAPES, film_strip, show_image
 from wordfuse.report.plotting import one_panel
+from wordfuse.report.word_graphs import draw_graph
 from wordfuse.textfiles import read_tsv
 
 
@@ -163,16 +165,39 @@ class FusionView:
         return figure
 
 
-def view_of(path: Path) -> ArchiveView | ModelView | ScoresView | FusionView:
+class GraphView:
+    def __init__(self, folder: Path) -> None:
+        self.language = Language.load(folder)
+
+    def lines(self, key: str | None) -> Iterator[str]:
+        """`key` is a sentence to look up."""
+        graph = self.language.graph
+        if key is not None:
+            yield f"log probability {graph.log_probability(key):.3f}" if key in graph else "it cannot be said"
+            return
+        yield f"{len(graph.words):,} words, {len(graph.arcs):,} points and {graph.size:,} arcs"
+        yield str(self.language.settings)
+        yield from graph.lines()
+
+    def figure(self, key: str | None) -> Figure:
+        return draw_graph(self.language.graph)
+
+
+def view_of(path: Path) -> ArchiveView | ModelView | ScoresView | FusionView | GraphView:
     """A folder is shown by the first of its model, scores and features that it has."""
     if not path.exists():
         raise InputError(f"{path} does not exist.")
     if path.suffix in (".ark", ".scp") and path.is_file():
         return ArchiveView(path)
     folder = path if path.is_dir() else path.parent
-    for name, view in ("model.json", ModelView), ("fusion.json", FusionView), ("scores.tsv", ScoresView):
+    for name, view in (
+        ("model.json", ModelView),
+        ("fusion.json", FusionView),
+        ("scores.tsv", ScoresView),
+        ("graph.json", GraphView),
+    ):
         if (folder / name).is_file():
             return view(folder)
     if (path / "feats.scp").is_file():
         return ArchiveView(path / "feats.scp")
-    raise InputError(f"{path} is not an .ark or .scp file, nor a folder with a model, scores or features.")
+    raise InputError(f"{path} is not an .ark or .scp file, nor a folder with a model, a graph, scores or features.")

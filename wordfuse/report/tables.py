@@ -48,6 +48,9 @@ def _tables(results: Results) -> Iterator[tuple[str, pd.DataFrame]]:
     pooled.insert(4, "folds", " ".join(map(str, results.truth["fold"].cat.categories)))
     if results.unbalanced:
         pooled["mean_over_words"] = [results.accuracy(s, [c]) for s, c in product(results.systems, results.conditions)]
+    if results.has_sentences:
+        kinds = pd.DataFrame([results.kinds(s, [c]) for s, c in product(results.systems, results.conditions)])
+        pooled = pooled.reset_index(drop=True).join(kinds)
     yield "accuracy", pooled
     yield "accuracy_by_fold", with_noise(results.tally("condition", "fold"))
     for name, column in ("speaker", "speaker"), ("word", "reference"):

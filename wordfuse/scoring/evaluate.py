@@ -20,6 +20,7 @@ from wordfuse.recognizer.recordings import read_recordings
 from wordfuse.scoring.acceptance import HEADINGS, Acceptance, Outcome, outcomes, shortfalls
 from wordfuse.scoring.detection import judged
 from wordfuse.scoring.prose import markdown_table
+from wordfuse.scoring.wer import wer_lines
 from wordfuse.textfiles import isolated, write_tsv
 
 THRESHOLDS = 0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99
@@ -27,16 +28,23 @@ LISTED_ERRORS = 50  # of each kind
 TSV_COLUMNS = "utt", "speaker", "said", "best", "confidence", "outcome", "file", "start", "end", "fault"
 
 
-def evaluate(model_dir: Path, corpus: Path, threshold: float | None, settings: Sequence[str], tsv: Path | None) -> None:
+def evaluate(
+    model_dir: Path,
+    corpus: Path,
+    threshold: float | None,
+    settings: Sequence[str],
+    tsv: Path | None,
+    grammar: Path | None = None,
+) -> None:
     """Recordings that cannot be used are named in an error, once the others have been measured."""
     if tsv and tsv.resolve().is_relative_to(corpus.resolve()):
         raise InputError(f"--tsv {tsv} would write into the corpus. Name a file outside {corpus}.")
-    recognizer = Recognizer.load(model_dir)
+    recognizer = Recognizer.load(model_dir, grammar)
     if rate := recognizer.rate:  # a damaged graph shows at its first use, and is no fault of a recording
         recognizer.decide([np.sin(np.arange(rate // 2, dtype=np.float32)) / 2] * recognizer.microphones)
     threshold = recognizer.manifest.threshold if threshold is None else threshold
     with TemporaryDirectory(prefix="wordfuse-") as scratch:
-        listing = read_recordings(corpus, recognizer.words, Path(scratch), settings)
+        listing = read_recordings(corpus, recognizer.words, Path(scratch), settings, recognizer.hears_sentences)
         for note in listing.notes:
             print(f"note: {note}", file=sys.stderr)
         table, faults = _recognised(recognizer, listing.found)
@@ -48,7 +56,12 @@ def evaluate(model_dir: Path, corpus: Path, threshold: float | None, settings: S
         _write_answers(tsv, table, faults)
     if len(table):
         cast(TextIOWrapper, sys.stdout).reconfigure(errors="replace")
-        print(*_summary(table, recognizer, threshold), *_details(table, threshold), *_errors(table), sep="\n\n")
+        print(
+            *_summary(table, recognizer, threshold),
+            *_details(table, threshold, not recognizer.hears_sentences),
+            *_errors(table),
+            sep="\n\n",
+        )
     if faults:
         headline = f"{counted(len(faults), 'recording')} cannot be used, and the figures are without them"
         raise fault_list(headline, [f"{fault.id}  {fault.cause}" for fault in faults], "Repair or remove them.")
@@ -68,7 +81,7 @@ def _recognised(recognizer: Recognizer, found: Found) -> tuple[pd.DataFrame, lis
         except (InputError, OSError) as error:
             faults.append(Fault(utterance.id, describe(error)))
     table = pd.DataFrame(rows, columns=["utt", "speaker", "said", "file", "start", "end", "word", "score", "excerpt"])
-    commands = table[table["said"].isin(recognizer.words)]
+    commands = table[table["said"].map(recognizer.listens_for).astype(bool)]
     return judged(table, dict(zip(commands["utt"], commands["said"], strict=True))), faults
 
 
@@ -96,7 +109,16 @@ def _summary(table: pd.DataFrame, recognizer: Recognizer, threshold: float) -> I
     else:
         lines.append("Other speech was not measured. Add recordings of other words, or a folder _unknown_ of talk.")
     if whole.right.total:
-        lines.append(f"Without rejection, the best word is right for {whole.accuracy} of the commands.")
+        best = "sentence" if recognizer.hears_sentences else "word"
+        lines.append(f"Without rejection, the best {best} is right for {whole.accuracy} of the commands.")
+    if whole.right.total and recognizer.hears_sentences:
+        commands = table[table["answer"] != "intruder"].set_index("utt")
+        heard = commands["word"].replace(UNKNOWN, "")
+        lines.append(
+            wer_lines(
+                dict(zip(heard.index, commands["said"], strict=True)), dict(zip(heard.index, heard, strict=True))
+            ).partition("\n")[0]
+        )
     yield "\n".join(lines)
     speakers = set(table.loc[table["answer"] != "intruder", "speaker"])
     cautions = list(shortfalls(whole.right.total, whole.let_in.total, speakers))
@@ -111,11 +133,11 @@ def _summary(table: pd.DataFrame, recognizer: Recognizer, threshold: float) -> I
         yield "\n".join(cautions)
 
 
-def _details(table: pd.DataFrame, threshold: float) -> Iterator[str]:
+def _details(table: pd.DataFrame, threshold: float, by_word: bool) -> Iterator[str]:
     other = table["answer"] == "intruder"
-    if not other.all():
+    if by_word and not other.all():
         yield from ("By word:", _grouped("word", _hardest_first(table[~other], "said")))
-    if (table.loc[other, "said"] != UNKNOWN).any():
+    if by_word and (table.loc[other, "said"] != UNKNOWN).any():
         yield from ("Words that the export does not know:", _grouped("word", _hardest_first(table[other], "said")))
     if (table["speaker"] != NOBODY).any():
         yield from ("By speaker:", _grouped("speaker", _hardest_first(table, "speaker")))

@@ -64,10 +64,10 @@ class Sample:
     def interval(self, errors: Array) -> tuple[float, float]:
         """The 95% percentile bootstrap interval of the accuracy in percent.
 
-        With hardly any errors the resamples hardly differ, so it is widened to Wilson's over the utterances.
+        With hardly any errors the resamples hardly differ, so it is widened to Wilson's over the words.
         """
         share = max(self.accuracy(errors) / 100, 0)
-        spread = ndtri(LEVEL / 2) ** 2 * np.mean(self.weights**2) / errors.shape[1]
+        spread = ndtri(LEVEL / 2) ** 2 * np.mean(self.weights**2) / self.words.sum()
         reach = np.sqrt(spread * (share * (1 - share) + spread / 4))
         wilson = 100 * (share + spread / 2 + np.array([-reach, reach])) / (1 + spread)
         totals = [np.bincount(self.units, self.weights * counts) for counts in (errors.mean(axis=0), self.words)]

@@ -3,3 +3,6 @@ corpus:
   url: https://github.com/cmusphinx/an4/archive/b567d132f433.zip
   sentences: true
 systems: [audio, audio_robust]
+system:
+  audio:
+    hmm: {gaussians: 8, variance_floor: 0.05, least_recordings: 20}  # it has the data for these

@@ -18,6 +18,7 @@ from wordfuse.models.hmm.phones import Lexicon, in_context, monophones
 from wordfuse.models.hmm.pomegranate_bridge import PRIOR_FRAMES, probabilities
 from wordfuse.models.hmm.topology import Topology
 from wordfuse.models.settings import HmmSettings
+from wordfuse.vecmath import compiled
 
 # The (frames, dim) features of each sentence's utterances.
 Examples = Mapping[str, Sequence[Array]]
@@ -122,7 +123,7 @@ class _Statistics:
         starts, ends = posteriors[offsets[:-1]].sum(axis=0) + landed, posteriors[offsets[1:] - 1].sum(axis=0) + left
         np.add.at(self.visits, states, np.maximum(np.cumsum(starts - ends) + ends, 0))
         np.add.at(self.frames, states, np.ones(len(posteriors), np.float32) @ posteriors)
-        np.add.at(self.sums, states, sums)
+        _add_rows(self.sums.reshape(len(self.sums), -1), states, np.ascontiguousarray(sums).reshape(len(sums), -1))
 
     def maximised(self, settings: HmmSettings, frozen: int = 0) -> Hmm[Trainable]:
         stay = self.hmm.topology.stay
@@ -130,6 +131,14 @@ class _Statistics:
         self.sums[:frozen] = moves[:frozen] = 0
         stay = probabilities(moves + PRIOR_FRAMES * np.column_stack([stay, 1 - stay]))[:, 0]
         return Hmm(replace(self.hmm.topology, stay=stay), self.hmm.emissions.maximised(self.sums, settings))
+
+
+@compiled
+def _add_rows(totals: Array, rows: Array, added: Array) -> None:
+    """`np.add.at` would take a third of a pass over sentences."""
+    for source, row in enumerate(rows):
+        for column in range(totals.shape[1]):
+            totals[row, column] += added[source, column]
 
 
 def _batches(utterances: Sequence[Array]) -> Iterator[tuple[Array, Array]]:
@@ -142,7 +151,7 @@ def _lengths(spoken: Spoken, lexicon: Lexicon, settings: HmmSettings) -> dict[st
 
     The words of a sentence are taken to share it by their letters.
     """
-    durations, lengths = defaultdict(list), {}
+    durations, lengths = defaultdict[str, list[tuple[float, float]]](list), {}
     for sentence, masks in spoken.items():
         words = sentence.split()
         for word in words:

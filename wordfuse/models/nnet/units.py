@@ -16,7 +16,7 @@ class Units:
         self._rng, self._seen = np.random.default_rng(0), set[int]()
 
     def example(self, sentence: str, alignment: Array, frames: int, tail: int = 0) -> Example:
-        """From the aligner's state for each of its frames, at our frame rate. It did not hear our last `tail` frames."""
+        """At our frame rate, from the state of each of the aligner's frames. It did not hear our last `tail`."""
         frames -= (tail := min(tail, frames - 1))
         spoken = ~np.isin(alignment, self._aligner.silence)
         # Counted along the path, since a word can use a phone's states twice.
