@@ -37,5 +37,5 @@ def _utterance(name: str, said: Sentence, path: Path | None, fold: int, converte
     if path.suffix == ".raw":  # published in both byte orders. The wrong one sounds like white noise
         data = path.read_bytes()
         orders = (np.frombuffer(data, f"{order}i2", len(data) // 2) / FULL_SCALE for order in "<>")
-        write_wav(path := converted / "converted" / f"{name}.wav", min(orders, key=lambda x: np.abs(x).sum()), RATE)
+        write_wav(path := converted / f"{name}.wav", min(orders, key=lambda x: np.abs(x).sum()), RATE)
     return Utterance(f"{speaker}-{name}", speaker, said, audio=Clip(str(path)), fold=fold)

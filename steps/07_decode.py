@@ -222,7 +222,9 @@ class Stage(stages.Decoding):
         graph: Job | None,
         lists: Sequence[Job] = (),
     ) -> Job:
-        task = Decode(features[0].folder, model.folder, code, graph.folder if graph else None, [job.folder for job in lists])
+        task = Decode(
+            features[0].folder, model.folder, code, graph.folder if graph else None, [job.folder for job in lists]
+        )
         return Job(7, folder, task, (model, *features, *filter(None, [graph]), *lists), sources=(code,) if code else ())
 
     def _testing(self, job: Job, rows: Rows) -> Job:

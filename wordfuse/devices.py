@@ -28,3 +28,8 @@ def _try_out(device: torch.device) -> None:
     """A GPU counts as available even if the build has no kernels for it, or its cuBLAS or cuDNN is too old."""
     ones = torch.ones(1, 1, 4, 4, device=device)
     (torch.nn.functional.conv2d(ones, ones) + ones @ ones).sum().item()
+
+
+def has_bfloat16() -> bool:
+    """Whether the processor has instructions for it. Where it is emulated, it is slower than single precision."""
+    return any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16")))

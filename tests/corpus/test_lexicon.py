@@ -20,7 +20,7 @@ FORMS = {
 
 def read(tmp_path, text, words=(), everything=True):
     (tmp_path / "lexicon.txt").write_text(text)
-    return read_lexicon(tmp_path / "lexicon.txt", words, everything)
+    return {word: ways[0] for word, ways in read_lexicon(tmp_path / "lexicon.txt", words, everything).items()}
 
 
 @pytest.mark.parametrize("form", FORMS)

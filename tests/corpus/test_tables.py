@@ -107,7 +107,7 @@ def test_a_bad_table_is_named_with_its_line(tmp_path, name, text, message):
 
 def test_a_lexicon_names_the_words_it_lacks(tmp_path):
     (tmp_path / "lexicon.txt").write_text("no n o\nno n o w\n")
-    assert read_lexicon(tmp_path / "lexicon.txt", ["no"]) == {"no": ("n", "o")}
+    assert read_lexicon(tmp_path / "lexicon.txt", ["no"]) == {"no": (("n", "o"),)}
     with pytest.raises(InputError, match="lacks up, yes"):
         read_lexicon(tmp_path / "lexicon.txt", ["yes", "no", "up"])
 

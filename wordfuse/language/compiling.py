@@ -7,9 +7,10 @@ from graphlib import TopologicalSorter
 from typing import NamedTuple
 
 from wordfuse.corpus.names import name_key
+from wordfuse.corpus.settings import MAX_WORDS
 from wordfuse.errors import InputError, fault_list
-from wordfuse.language.grammar import Grammar
-from wordfuse.language.templates import BREAK, BREAKS, END, Templates, too_large
+from wordfuse.language.grammar import BREAKS, Grammar
+from wordfuse.language.templates import BREAK, END, Templates, too_large
 from wordfuse.language.word_graph import WordGraph
 
 MAX_ARCS, MAX_STEPS = 100_000, 2_000_000
@@ -63,7 +64,7 @@ def _determinised(grammar: Grammar, templates: Templates) -> list[Point]:
         waiting, seen = [(place, "", "") for place in places], set[tuple[int, str]]()
         while waiting:
             place, letters, source = waiting.pop()
-            if (work := work + 1) > MAX_STEPS:
+            if (work := work + 1) > MAX_STEPS or len(targets) > 2 * MAX_WORDS:
                 raise too_large(grammar, source)
             if (place, letters) in seen:
                 continue

@@ -18,6 +18,11 @@ FORMAT_VERSION = 1
 MAX_BYTES, MAX_VALUES = 1_000_000, 50_000
 NO_INTENT = ""
 Tree = dict[str, Any]
+# A hyphen between letters divides words, as in twenty-one. The model's own phrases are put together again later.
+BREAKS = re.compile(r"(\s+|(?<=[^\W\d_])[-_](?=[^\W\d_]))")
+_UNSAID = re.compile(
+    r"(\{[^}]*\}|<[^>]*>)|[,:!?\xa1\xbf\u2026\u3001\u3002\uff01\uff0c\uff1f\u060c\u061f\"]|\.(?!\w)|(?<=[^\W\d_])[-_](?=[^\W\d_])"
+)
 
 
 @dataclass(frozen=True)
@@ -57,16 +62,39 @@ class Grammar:
 
     def meaning(self, sentence: str) -> tuple[str | None, dict[str, Any]]:
         """Its intent and its slots."""
-        for text in dict.fromkeys([sentence.lower().replace("_", " "), sentence]):
-            if found := hassil.recognize(text, self._intents):
-                slots = {name: e.text.strip() if e.value is None else e.value for name, e in found.entities.items()}
-                whole = {name: int(x) for name, x in slots.items() if isinstance(x, float) and x.is_integer()}
-                return found.intent.name or None, slots | whole
-        return None, {}
+        if not (found := hassil.recognize(_as_said(sentence.lower()), self._intents)):
+            return None, {}
+        slots = {name: e.text.strip() if e.value is None else e.value for name, e in found.entities.items()}
+        whole = {name: int(x) for name, x in slots.items() if isinstance(x, float) and x.is_integer()}
+        return found.intent.name or None, slots | whole
 
     @cached_property
     def _intents(self) -> hassil.Intents:
-        return hassil.Intents.from_dict(self.tree)
+        def defined(tree: Tree) -> Tree:
+            rules = {name: _as_said(rule) for name, rule in tree.get("expansion_rules", {}).items()}
+            lists = {name: {**listed} for name, listed in tree.get("lists", {}).items()}
+            for listed in (listed for listed in lists.values() if "values" in listed):
+                pairs = (
+                    v if isinstance(v, dict) else {"in": v, "out": None if hassil.is_template(v) else v}
+                    for v in listed["values"]
+                )
+                listed["values"] = [pair | {"in": _as_said(pair["in"])} for pair in pairs]
+            return tree | {"expansion_rules": rules, "lists": lists}
+
+        intents = {
+            name: {
+                "data": [
+                    defined(b) | {"sentences": [*filter(None, map(_as_said, b["sentences"]))]} for b in intent["data"]
+                ]
+            }
+            for name, intent in self.tree["intents"].items()
+        }
+        return hassil.Intents.from_dict(defined(self.tree) | {"intents": intents})
+
+
+def _as_said(template: str) -> str:
+    """Without the punctuation and hyphens that nobody hears, which hassil would look for."""
+    return " ".join(_UNSAID.sub(lambda match: match[1] or " ", template).split())
 
 
 def _place(origin: Path, text: object) -> str:

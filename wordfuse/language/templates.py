@@ -10,14 +10,13 @@ from hassil.numbers import get_rbnf_engine
 from hassil.parser import ParseError
 
 from wordfuse.errors import InputError, fault_list, suggestion
-from wordfuse.language.grammar import Grammar, Tree
+from wordfuse.language.grammar import BREAKS, Grammar, Tree
 from wordfuse.yamlfiles import Text
 
 MAX_PLACES, MAX_NUMBERS, MAX_TEMPLATE = 300_000, 10_001, 20_000
+MAX_IN_ANY_ORDER = 10
 END = 0  # the place where every sentence ends
 BREAK = " "
-# A hyphen between letters divides words, as in twenty-one. The model's own phrases are put together again later.
-BREAKS = re.compile(r"(\s+|(?<=[^\W\d_])[-_](?=[^\W\d_]))")
 
 
 class Step(NamedTuple):
@@ -73,6 +72,8 @@ class Templates:
                 self._fault(source, f"has a {stray[0]} that lacks its partner: {source[:80]}")
             return self._text(part.text, then, source)
         if isinstance(part, hassil.Permutation):
+            if len(part.items) > MAX_IN_ANY_ORDER:
+                raise too_large(self._grammar, source)
             return self._in_any_order(part, frozenset(range(len(part.items))), then, source)
         if isinstance(part, hassil.Alternative):
             return self._either([self._expression(item, then, source) for item in part.items], source)

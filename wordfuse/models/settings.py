@@ -48,6 +48,7 @@ class NetworkSettings(Settings):
     learning_rate: float = Field(default=0.01, gt=0, le=1)
     weight_decay: float = Field(default=0.4, ge=0, le=10)
     dropout: float = Field(default=0, ge=0, lt=1)
+    bfloat16: bool = False
     seed: int = Field(default=0, ge=0)
 
 

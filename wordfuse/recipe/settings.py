@@ -120,7 +120,7 @@ BUILT_IN: dict[str, tuple[type[SystemSettings], dict[str, Any]]] = {
 }
 
 _SENTENCE_HMM = {"units": "auto", "least_recordings": 10, "states_per_phone": 3, "silence_states": 3, "passes": 16}
-_EXCERPTS = {"crop_ms": 1500, "state_ms": 60, "batch": 32}
+_EXCERPTS = {"crop_ms": 1500, "state_ms": 60, "batch": 32, "bfloat16": True}
 # For a corpus of sentences, these lie between those settings and the user's.
 FOR_SENTENCES: dict[str, dict[str, Any]] = {
     "audio": {

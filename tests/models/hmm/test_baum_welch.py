@@ -25,7 +25,7 @@ def trained(silence=0, **changes):
     examples = {word: utterances(word, 40, rng, silence) for word in SHAPES}
     settings = {"states_per_phone": 1, "silence_states": int(bool(silence)), "gaussians": 2, "passes": 4}
     settings = HmmSettings(**settings | {"variance_floor": 1e-3} | changes)
-    return train(examples, dict.fromkeys(SHAPES, "abc"), settings), examples
+    return train(examples, dict.fromkeys(SHAPES, ("abc",)), settings), examples
 
 
 def test_emissions_match_scipy():
@@ -86,7 +86,7 @@ def test_without_a_lexicon_states_follow_the_duration():
 def test_short_constant_and_lone_utterances_leave_a_usable_model():
     rng = np.random.default_rng(0)
     examples = {"up": [*utterances("up", 5, rng), np.zeros((1, 2), np.float32)], "flat": [np.ones((9, 2), np.float32)]}
-    hmm, _ = train(examples, {"up": "abc", "flat": "a" * 30}, HmmSettings())
+    hmm, _ = train(examples, {"up": ["abc"], "flat": ["a" * 30]}, HmmSettings())
     assert all(
         np.isfinite(values).all() for values in (hmm.emissions.means, hmm.emissions.variances, hmm.topology.stay)
     )

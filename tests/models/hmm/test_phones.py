@@ -15,11 +15,11 @@ from wordfuse.models.hmm.phones import in_context, monophones
 from wordfuse.models.hmm.pomegranate_bridge import dense_hmm
 from wordfuse.models.hmm.topology import Topology
 from wordfuse.models.model import Model
-from wordfuse.models.nnet.egs import progress_along
+from wordfuse.models.nnet.units import Units
 from wordfuse.models.settings import HmmSettings
 
 LEVELS = {"a": (1, 1), "b": (-1, 1), "c": (1, -1), "-": (-2, -2)}
-LEXICON = {word: tuple(word) for word in ("ab", "bc", "cab", "aba", "cba", "ax")}
+LEXICON = {word: [word] for word in ("ab", "bc", "cab", "aba", "cba", "ax")}
 
 
 def said(word, rng):
@@ -40,14 +40,14 @@ def test_a_word_is_recognised_without_recordings_of_it(units):
 
 
 def test_rare_and_unseen_contexts_back_off_to_the_monophone():
-    lexicon = {"ab": "ab", "cab": "cab", "ba": "ba"}
+    lexicon = {"ab": ["ab"], "cab": ["cab"], "ba": ["ba"]}
     plain = monophones(lexicon, 3, 1)
-    topology, parents = in_context(plain, lexicon, {"ab": 6, "cab": 4}, least=10)
+    topology = in_context(plain, lexicon, {"ab": 6, "cab": 4}, least=10)
     in_a_context = {word: [state >= len(plain.stay) for state in states] for word, states in topology.words.items()}
     # Only what both recorded words share is common enough: the end of a before b, and all of the final b.
     assert in_a_context == {"ab": [0, 0, 1, 1, 1, 1], "cab": [0, 0, 0, 0, 0, 1, 1, 1, 1], "ba": [0] * 6}
     assert topology.words["ab"][2:] == topology.words["cab"][5:]
-    assert all(tuple(parents[list(topology.words[word])]) == plain.words[word] for word in lexicon)
+    assert all(tuple(topology.parents[list(topology.words[word])]) == plain.words[word] for word in lexicon)
 
 
 def test_the_monophones_to_back_off_to_keep_what_they_learned_from_all_contexts():
@@ -61,7 +61,8 @@ def test_the_monophones_to_back_off_to_keep_what_they_learned_from_all_contexts(
 
 
 def test_progress_counts_a_phone_that_comes_twice():
-    assert (6 * progress_along(np.array([0, 1, 1, 2, 1, 0]), (1, 2, 1), 6)).tolist() == [-6, 1, 1, 3, 5, -6]
+    units = Units(monophones({"aba": ["aba"]}, 1, 1), by_phones=False)
+    assert (6 * units.example("aba", np.array([0, 1, 1, 2, 1, 0]), 6).progress).tolist() == [-6, 1, 1, 3, 5, -6]
 
 
 def test_a_frame_gets_its_nearest_codeword_in_each_codebook():
@@ -77,7 +78,7 @@ def test_a_discrete_model_scores_and_updates_as_pomegranates_does(tmp_path):
     transform, codes = fit_transform(stored, TransformSettings(codewords=8, subtract_mean=0))
     examples = {"bc": [frames for id_, frames in codes.items() if id_.startswith("bc")]}
     settings = HmmSettings(units="monophones", states_per_phone=2, silence_states=0, passes=1)
-    hmm, _ = train(examples, {"bc": "bc"}, settings, codewords=8)
+    hmm, _ = train(examples, {"bc": ["bc"]}, settings, codewords=8)
     Model(Description(kind="supplied"), 2, transform, hmm).save(tmp_path)
     model, theirs = Model.load(tmp_path), dense_hmm(hmm, "bc")
     expected = theirs.log_probability(torch.tensor(codes["bc 0"][None]).long()).item()
@@ -95,7 +96,9 @@ def test_the_papers_three_tests_on_a_worked_example():
     tables = np.array([[[0.8, 0.2]], [[0.1, 0.9]], [[0.5, 0.5]], [[0.5, 0.5]]])
     hmm = Hmm(Topology({"a": (0, 1), "b": (2, 3)}, (), np.full(4, 0.5), phone_states=2), Discrete(tables))
     loglikes = hmm.emissions.log_likelihoods(np.array([[0], [0], [1]]))
-    found = hmm.emissions.evidence(BestPath(hmm, "a", loglikes), hmm.search(loglikes), None)
+    found = hmm.emissions.evidence(
+        BestPath(hmm, "a", loglikes, dict(zip("ab", hmm.search(loglikes), strict=True))), None
+    )
     # a gives the frames 0.8, 0.8 and 0.9, and b 0.5 each, so the filler gives 0.65, 0.65 and 0.7.
     assert found["likelihood_ratio"] == pytest.approx(np.log(0.8 / 0.65 * 0.8 / 0.65 * 0.9 / 0.7) / 3, abs=1e-5)
     assert found["entropy"] == pytest.approx(-np.log2(0.65 * 0.7) + np.log2(0.8 * 0.9), abs=1e-5)

@@ -55,7 +55,7 @@ def test_scores_are_the_sums_over_all_paths(case):
 def test_posteriors_and_alignment_follow_from_all_paths(case):
     topology, loglikes, offsets = case
     chain = topology.graph(["b"])
-    posteriors, totals = search.occupancy(loglikes, offsets, chain)
+    posteriors, totals, _ = search.occupancy(loglikes, offsets, chain)
     alignment = search.align(loglikes, offsets, chain)
     for total, (first, last) in zip(totals, itertools.pairwise(offsets), strict=True):
         paths = list(every_path(topology, "b", loglikes[first:last]))
@@ -76,7 +76,7 @@ def test_no_frames_score_nothing():
 def test_posteriors_stay_normalised_over_thirty_seconds():
     topology = Topology.whole_word({"a": 20}, 1)
     loglikes = np.random.default_rng(0).normal(-80, 20, (3000, 21)).astype(np.float32)
-    posteriors, _ = search.occupancy(loglikes, np.array([0, 3000]), topology.graph(["a"]))
+    posteriors, *_ = search.occupancy(loglikes, np.array([0, 3000]), topology.graph(["a"]))
     np.testing.assert_allclose(posteriors.sum(axis=1), 1, atol=1e-3)
 
 

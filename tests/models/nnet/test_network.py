@@ -10,12 +10,14 @@ from wordfuse.features.description import Description
 from wordfuse.features.settings import AugmentSettings
 from wordfuse.models.decoder import decode
 from wordfuse.models.hmm.hmm import Hmm
+from wordfuse.models.hmm.topology import Topology
 from wordfuse.models.model import Model
-from wordfuse.models.nnet.egs import SILENCE, Egs, Example, progress_along
+from wordfuse.models.nnet.egs import SILENCE, Egs, Example
 from wordfuse.models.nnet.muon import orthogonalised
 from wordfuse.models.nnet.network import Network, Tdnn
 from wordfuse.models.nnet.neural import Neural
 from wordfuse.models.nnet.sgd import as_emissions, fit_network, to_onnx
+from wordfuse.models.nnet.units import Units
 from wordfuse.models.settings import NetworkSettings
 
 TINY = NetworkSettings(width=16, layers=3, channels=8, epochs=40, least_examples=0, batch=16)
@@ -62,8 +64,9 @@ def test_muons_step_keeps_the_singular_vectors_and_evens_their_values(shape):
 
 def test_alignments_are_carried_to_another_frame_rate():
     alignment = np.array([0, 0, 5, 5, 6, 6, 0, 0])
-    assert progress_along(alignment, (5, 6), 4).tolist() == [-1, 0.25, 0.75, -1]
-    assert progress_along(np.array([0, 5, 0, 0, 0, 0, 0, 0]), (5,), 1).tolist() == [0.5]
+    units = Units(Topology({"a": (5, 6), "b": (5,)}, (0,), np.full(7, 0.5)), by_phones=False)
+    assert units.example("a", alignment, 4).progress.tolist() == [-1, 0.25, 0.75, -1]
+    assert units.example("b", np.array([0, 5, 0, 0, 0, 0, 0, 0]), 1).progress.tolist() == [0.5]
 
 
 @given(st.integers(0, 100), st.integers(1, 60), st.integers(0, 30))

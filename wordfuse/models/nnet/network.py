@@ -118,7 +118,7 @@ class Network(nn.Module):
         hidden = self.narrow(self._dropped(self.front(features)))
         for layer in self.layers:
             hidden = hidden + self._dropped(layer(hidden))
-        return self.output(hidden).log_softmax(dim=2), hidden
+        return self.output(hidden).float().log_softmax(dim=2), hidden
 
     def _dropped(self, frames: Tensor) -> Tensor:
         """The same units throughout an utterance, or their neighbours in time would stand in for them."""

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from wordfuse.arrays import Array
-from wordfuse.devices import usable_device
+from wordfuse.devices import has_bfloat16, usable_device
 from wordfuse.features.augment import Augmenter
 from wordfuse.models.nnet.egs import SILENCE, Egs
 from wordfuse.models.nnet.muon import Muon
@@ -39,17 +39,20 @@ def fit_network(
         Muon(kernels, settings.learning_rate, settings.weight_decay),
         torch.optim.AdamW(others, settings.learning_rate, (0.9, 0.99), weight_decay=0.01, fused=True),
     )
+    halved = torch.autocast("cpu", enabled=settings.bfloat16 and has_bfloat16())
     losses, reported = [], {}
     for step, (chosen, positions, targets) in enumerate(egs.batches(rng), 1):
         features = torch.from_numpy(augment(chosen.tolist(), positions, rng)).to(device)
-        log_posteriors = network(features)[0].flatten(0, 1)
+        with halved:
+            log_posteriors = network(features)[0].flatten(0, 1)
         loss = torch.nn.functional.nll_loss(log_posteriors, torch.from_numpy(targets).to(device).flatten())
         network.zero_grad()
         ((1 - LABEL_SMOOTHING) * loss - LABEL_SMOOTHING * log_posteriors.mean()).backward()
         done = step / (egs.steps + 1)
         for optimiser in optimisers:
             optimiser.param_groups[0]["lr"] = settings.learning_rate * min(done / WARM_UP, (1 - done) / (1 - WARM_UP))
-            optimiser.step()
+            with halved:
+                optimiser.step()
         losses.append(loss.item())
         if step * REPORTS // egs.steps > (step - 1) * REPORTS // egs.steps:
             reported[step] = float(np.mean(losses))
