@@ -120,7 +120,7 @@ BUILT_IN: dict[str, tuple[type[SystemSettings], dict[str, Any]]] = {
 }
 
 _SENTENCE_HMM = {"units": "auto", "least_recordings": 10, "states_per_phone": 3, "silence_states": 3, "passes": 16}
-_EXCERPTS = {"crop_ms": 1500, "state_ms": 60, "batch": 32, "bfloat16": True}
+_EXCERPTS = {"crop_ms": 1500, "state_ms": 90, "batch": 32, "bfloat16": True}
 # For a corpus of sentences, these lie between those settings and the user's.
 FOR_SENTENCES: dict[str, dict[str, Any]] = {
     "audio": {
@@ -129,7 +129,7 @@ FOR_SENTENCES: dict[str, dict[str, Any]] = {
     },
     "lips": {"hmm": {"units": "auto", "states_per_phone": 2, "least_recordings": 10, "frames_per_state": 3}},
     # A class for other speech would take in the words of any voice that is unlike the corpus's.
-    "audio_robust": {"network": _EXCERPTS | {"epochs": 60}, "augment": {"talk": 0, "narrowband": 0.1}},
+    "audio_robust": {"network": _EXCERPTS | {"epochs": 120}, "augment": {"talk": 0, "narrowband": 0.1}},
     "lips_robust": {"aligner": "audio", "network": _EXCERPTS | {"crop_ms": 1200, "state_ms": 80}},
     "whisper": {"network": _EXCERPTS, "augment": {"talk": 0}},
     "audio_pretrained": _CALIBRATED,
