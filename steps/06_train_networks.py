@@ -55,9 +55,9 @@ class TrainNetwork(Task):
         talk, chatter = read_talk(*self.talk) if self.talk else ([], [])
         copies = [copy + chatter for copy in (clean, *(read_all(copy, examples) for copy in self.noisy_copies))]
         noises = {name: (self.noise_files[name], part) for name, part in self.noises.items()}
-        augmenter = choose_augmenter(description, copies, noises, self.augment, self.network.seed)
         wordless = self.augment.wordless if description.kind == "fbank" else 0
         egs = Egs([*examples.values(), *talk], self.network, self.augment, description.frame_ms, wordless)
+        augmenter = choose_augmenter(description, copies, noises, self.augment, self.network.seed, egs.stride)
         network, losses = fit_network(description.kind, dim, egs, augmenter, self.network, self.device)
         emissions = as_emissions(network, egs, clean, units.are_phones)
         Model(description, dim, None, Hmm(units.words(egs.topology), emissions)).save(out.folder)

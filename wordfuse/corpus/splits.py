@@ -12,6 +12,7 @@ from wordfuse.corpus.datadir import as_people
 from wordfuse.corpus.names import name_key
 from wordfuse.corpus.settings import FoldSettings
 from wordfuse.corpus.utterance import UNKNOWN, Utterance, has_sentences
+from wordfuse.digests import digest
 from wordfuse.errors import InputError, fault_list, some
 from wordfuse.textfiles import read_keyed
 
@@ -45,13 +46,16 @@ class Split:
 def deal(utterances: Sequence[Utterance], shares: int) -> dict[str, int]:
     """Each utterance's share, from 1: the sorted speakers are dealt in turn.
 
-    One speaker's recordings are dealt word by word instead, so that every share gets every word.
+    One speaker's recordings are dealt word by word instead, so that every share gets every word. Sentences are
+    shuffled, since prompts often follow a pattern.
     """
     speakers = sorted({utterance.speaker for utterance in utterances})
     if len(speakers) > 1:
         share = {speaker: 1 + turn % shares for turn, speaker in enumerate(speakers)}
         return {utterance.id: share[utterance.speaker] for utterance in utterances}
     ordered = sorted(utterances, key=lambda utterance: (utterance.word, utterance.id))
+    if has_sentences(ordered):
+        ordered.sort(key=lambda utterance: digest(utterance.id))
     return {utterance.id: 1 + turn % shares for turn, utterance in enumerate(ordered)}
 
 

@@ -13,12 +13,14 @@ MOST_CHANNELS = 4  # OpenCV warps the frames as the channels of one image, up to
 
 
 class LipAugmenter:
-    def __init__(self, utterances: Sequence[Array], settings: AugmentSettings) -> None:
-        self._utterances, self._settings = utterances, settings
+    def __init__(self, utterances: Sequence[Array], settings: AugmentSettings, stride: int = 1) -> None:
+        """The network looks at every `stride`-th image, so those between are only repeats."""
+        self._utterances, self._settings, self._stride = utterances, settings, stride
 
     def __call__(self, chosen: Sequence[int], positions: Array, rng: np.random.Generator) -> Array:
-        clips = [self._moved(frames_at(self._utterances[i], at), rng) for i, at in zip(chosen, positions, strict=True)]
-        return np.stack(clips)
+        seen = zip(chosen, positions[:, :: self._stride], strict=True)
+        clips = np.stack([self._moved(frames_at(self._utterances[index], at), rng) for index, at in seen])
+        return clips.repeat(self._stride, axis=1)
 
     def _moved(self, frames: Array, rng: np.random.Generator) -> Array:
         """One shift, zoom, tilt and mirroring for the whole clip."""

@@ -130,7 +130,11 @@ FOR_SENTENCES: dict[str, dict[str, Any]] = {
     "lips": {"hmm": {"units": "auto", "states_per_phone": 2, "least_recordings": 10, "frames_per_state": 3}},
     # A class for other speech would take in the words of any voice that is unlike the corpus's.
     "audio_robust": {"network": _EXCERPTS | {"epochs": 120}, "augment": {"talk": 0, "narrowband": 0.1}},
-    "lips_robust": {"aligner": "audio", "network": _EXCERPTS | {"crop_ms": 1200, "state_ms": 80}},
+    "lips_robust": {
+        "aligner": "audio",
+        "network": _EXCERPTS | {"crop_ms": 1200, "state_ms": 80},
+        "augment": {"shift": 0.04, "zoom": 0.08, "mirror": False, "tempo": 0.15, "rubato": 0.15},
+    },
     "whisper": {"network": _EXCERPTS, "augment": {"talk": 0}},
     "audio_pretrained": _CALIBRATED,
 }

@@ -63,6 +63,7 @@ def choose_augmenter(
     noises: Mapping[str, tuple[Path | None, Stretch]],
     settings: AugmentSettings,
     seed: int,
+    stride: int,
 ) -> Augmenter:
     """The first copy is clean. Log mel energies are mixed with `noises`; other features of sound need noisy copies."""
     if description.kind == "fbank":
@@ -71,4 +72,6 @@ def choose_augmenter(
         fbank = Fbank(description.fbank, description.rate)
         sounds = [load_noise(name, file, fbank.rate, stretch).samples for name, (file, stretch) in noises.items()]
         return AudioAugmenter(copies[0], fbank, sounds, settings, np.random.default_rng(seed))
-    return LipAugmenter(copies[0], settings) if description.kind == "mouth" else VectorAugmenter(copies, settings)
+    return (
+        LipAugmenter(copies[0], settings, stride) if description.kind == "mouth" else VectorAugmenter(copies, settings)
+    )
