@@ -92,7 +92,7 @@ def test_a_data_dir_as_people_save_it_reads_like_a_clean_one(tmp_path):
     [
         ("text", b"a x\nb y\na z\n", "text:3  a is listed twice"),
         ("text", b"a x\n", "text lacks b"),
-        ("text", b"a x\nb two words\n", "more than one word"),
+        ("text", b"a x\nb\n", "has no word"),
         ("text", b"a x\nb caf\xe9\n", "text:2 is not UTF-8"),
         ("segments", b"a a 0 1\nb b 1,5 2\n", "segments:2"),
         ("format", b"version 2\n", "Upgrade wordfuse"),
@@ -107,7 +107,7 @@ def test_a_bad_table_is_named_with_its_line(tmp_path, name, text, message):
 
 def test_a_lexicon_names_the_words_it_lacks(tmp_path):
     (tmp_path / "lexicon.txt").write_text("no n o\nno n o w\n")
-    assert read_lexicon(tmp_path / "lexicon.txt", ["no"]) == {"no": (("n", "o"),)}
+    assert read_lexicon(tmp_path / "lexicon.txt", ["no"]) == {"no": (("n", "o"), ("n", "o", "w"))}
     with pytest.raises(InputError, match="lacks up, yes"):
         read_lexicon(tmp_path / "lexicon.txt", ["yes", "no", "up"])
 

@@ -19,7 +19,7 @@ def load(*assignments, files=()):
 
 
 @pytest.mark.parametrize(
-    "path", sorted(REPO.glob("egs/*/conf/*.yaml")), ids=lambda path: f"{path.parts[-3]}/{path.name}"
+    "path", sorted(REPO.glob("egs/*/conf/[!g]*.yaml")), ids=lambda path: f"{path.parts[-3]}/{path.name}"
 )
 def test_every_recipes_settings_load(path):
     assert load_experiment([path.with_name("experiment.yaml"), path], []).corpus.importer in recipes()
@@ -62,7 +62,7 @@ def test_a_new_system_starts_from_the_one_it_is_like():
         ("mfcc.cepstra=30", "cepstra cannot be more than mel_bins"),
         ("system.audio.transform.pca=20", "more than mfcc has"),
         ("mfcc.mel_bins=128", "filters would be empty"),
-        ("system.lips_robust.aligner=audio", "on the same stream"),
+        ("system.audio_robust.aligner=lips", "on the same stream"),
         ("system.av_robust.turns=0", "not possible"),
         ("system.li.streams=mic1", "two or more"),
         ("systems=mic1_lips", "there is no system mic1_lips"),

@@ -98,16 +98,16 @@ class Decoder:
             graph, (weight, cost) = self.language.graph, self.weights
             scores += [weight * graph.log_probability(each) - cost * len(each.split()) for each in candidates]
         if scores[first := int(scores.argmax())] > -np.inf:
-            best = BestPath(hmm, candidates[first], heard.loglikes, dict(zip(candidates, scores, strict=True)))
-            evidence |= evidence_of(best, heard.values, bool(self.language))
+            best = BestPath(hmm, candidates[first], heard.loglikes, candidates)
+            evidence |= evidence_of(best, scores, heard.values, bool(self.language))
         return Decoded(scores, evidence)
 
-    def by_word(self, heard: Heard, sentence: str, rivals: Mapping[str, float]) -> list[dict[str, float]]:
-        """The evidence for each word of a sentence that it can score."""
-        best = BestPath(self.model.hmm, sentence, heard.loglikes, rivals)
-        whole = {"frames": len(heard.loglikes), **evidence_of(best, heard.values, True)}
+    def by_word(self, heard: Heard, sentence: str, candidates: Sequence[str], scores: Array) -> list[dict[str, float]]:
+        """The evidence for each word of one of the candidates, to which it has given those scores."""
+        best = BestPath(self.model.hmm, sentence, heard.loglikes, candidates)
+        whole = {"frames": len(heard.loglikes), **evidence_of(best, scores, heard.values, True)}
         around = {"unexplained": whole["unexplained"]}
-        return [whole | evidence_of(word, heard.values, True) | around for word in best.words()]
+        return [whole | evidence_of(word, scores, heard.values, True) | around for word in best.words()]
 
     @property
     def weights(self) -> tuple[float, float]:

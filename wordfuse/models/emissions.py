@@ -32,8 +32,8 @@ class Emissions(ABC):
         """Each frame's log likelihood if any state may follow any other."""
         return loglikes.max(axis=1)
 
-    def evidence(self, best: "BestPath", values: Array) -> dict[str, float]:
-        """The `columns`, from the best sentence's path and the values from `outputs`."""
+    def evidence(self, best: "BestPath", scores: Array, values: Array) -> dict[str, float]:
+        """The `columns`, from the best candidate's path, every candidate's score, and the values from `outputs`."""
         return {}
 
     @property

@@ -10,8 +10,8 @@ COLUMNS = "frames", "start", "end", "over_silence", "fit", "weakest_state", "une
 OF_SENTENCES = "words", "weakest_word"
 
 
-def evidence_of(best: BestPath, values: Array, is_sentence: bool) -> dict[str, float]:
-    """All but `frames`. `values` are from `Emissions.outputs`."""
+def evidence_of(best: BestPath, scores: Array, values: Array, is_sentence: bool) -> dict[str, float]:
+    """All but `frames`. `scores` are the candidates', and `values` are from `Emissions.outputs`."""
     emissions, silence = best.hmm.emissions, np.array(best.hmm.topology.silence, int)
     fits = best.emitted - emissions.filler(best.loglikes)
     along = _along_path(best.loglikes, best.emitted, fits, best.bounds, silence)
@@ -19,7 +19,7 @@ def evidence_of(best: BestPath, values: Array, is_sentence: bool) -> dict[str, f
     if is_sentence:
         means = [fits[word.bounds[0] : word.bounds[-1]].mean() for word in best.words()]
         evidence |= {"words": len(means), "weakest_word": min(means)}
-    return evidence | emissions.evidence(best, values)
+    return evidence | emissions.evidence(best, scores, values)
 
 
 @summing

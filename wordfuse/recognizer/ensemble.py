@@ -41,7 +41,7 @@ class Ensemble:
             return Result(UNKNOWN, confidence, UNKNOWN, start, end, scores)
         words = [Word(best, start, end, confidence)]
         if table.sentences is not None:
-            words = self._words(table, heard, [t.scores[0, table.scores.argmax()] for t in tables], seconds, confidence)
+            words = self._words(table, heard, [t.scores[0] for t in tables], seconds, confidence)
         return Result(best, confidence, best, words[0].start, words[-1].end, scores, tuple(words))
 
     def _tables(self, heard: Sequence[Heard | None]) -> list[ScoreTable]:
@@ -57,20 +57,20 @@ class Ensemble:
         return [table(decoder, h, union, width) for decoder, h in pairs] if self.fusion else lists
 
     def _words(
-        self, table: ScoreTable, heard: Sequence[Heard | None], scores: Sequence[float], seconds: float, whole: float
+        self, table: ScoreTable, heard: Sequence[Heard | None], scores: Sequence[Array], seconds: float, whole: float
     ) -> list[Word]:
         """Each is judged as a sentence would be: by its own evidence, and against the best candidate that lacks it.
 
-        `scores` has each stream's of the best sentence. The times are those of the first that has one.
+        `scores` has each stream's. The times are those of the first stream that can score the sentence.
         """
         from kaldialign import align  # isolated words do without it
 
-        texts, first = table.candidates[0], int(table.scores.argmax())
-        best, rivals = texts[first].split(), dict(zip(texts, table.scores[0], strict=True))
+        texts, first = table.candidates[0].tolist(), int(table.scores.argmax())
+        best = texts[first].split()
         streams = {
-            number: decoder.by_word(h, texts[first], rivals)
-            for number, (decoder, h, score) in enumerate(zip(self.decoders, heard, scores, strict=True), 1)
-            if h and score > -np.inf
+            number: decoder.by_word(h, texts[first], texts, own)
+            for number, (decoder, h, own) in enumerate(zip(self.decoders, heard, scores, strict=True), 1)
+            if h and own[first] > -np.inf
         }
         shares = [float(table.evidence.get(f"weight{number}", [1])[0]) + 1e-9 for number in streams]
 

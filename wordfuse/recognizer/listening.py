@@ -2,9 +2,11 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from wordfuse.errors import InputError
 from wordfuse.language.word_graph import WordGraph
 from wordfuse.models.decoder import Language
 from wordfuse.models.settings import GRAPH, SearchSettings
@@ -12,6 +14,8 @@ from wordfuse.recognizer.export import GRAMMAR
 
 if TYPE_CHECKING:
     from wordfuse.language.grammar import Grammar
+
+PACKAGES = "hassil", "kaldialign"
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,10 @@ class Listening:
         """`file` is the other grammar."""
         graphs = {name: export / "models" / name / GRAPH for name in models}
         own = {name: Language.load(folder) for name, folder in graphs.items() if folder.is_dir()}
-        if not file and not (export / GRAMMAR).is_file():
+        has_grammar = bool(file) or (export / GRAMMAR).is_file()
+        if (own or has_grammar) and not all(map(find_spec, PACKAGES)):
+            raise InputError(f"sentences need more than the small install. Run: pip install {' '.join(PACKAGES)}")
+        if not has_grammar:
             return cls(own)
         from wordfuse.language.compiling import compiled  # slow to import
         from wordfuse.language.grammar import Grammar

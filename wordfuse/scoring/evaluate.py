@@ -20,7 +20,6 @@ from wordfuse.recognizer.recordings import read_recordings
 from wordfuse.scoring.acceptance import HEADINGS, Acceptance, Outcome, outcomes, shortfalls
 from wordfuse.scoring.detection import judged
 from wordfuse.scoring.prose import markdown_table
-from wordfuse.scoring.wer import wer_lines
 from wordfuse.textfiles import isolated, write_tsv
 
 THRESHOLDS = 0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99
@@ -112,6 +111,8 @@ def _summary(table: pd.DataFrame, recognizer: Recognizer, threshold: float) -> I
         best = "sentence" if recognizer.hears_sentences else "word"
         lines.append(f"Without rejection, the best {best} is right for {whole.accuracy} of the commands.")
     if whole.right.total and recognizer.hears_sentences:
+        from wordfuse.scoring.wer import wer_lines  # isolated words do without kaldialign
+
         commands = table[table["answer"] != "intruder"].set_index("utt")
         heard = commands["word"].replace(UNKNOWN, "")
         lines.append(

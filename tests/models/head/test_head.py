@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from sklearn.covariance import EmpiricalCovariance
 
+from wordfuse.features.description import Description
 from wordfuse.models.decoder import decode
 from wordfuse.models.head.training import Background, adapt_head, train_head
 from wordfuse.models.model import Model
@@ -39,7 +40,7 @@ def hmm(background):
 
 
 def heard(hmm, frames):
-    scores, evidence = decode(Model(None, DIM, None, hmm), frames)
+    scores, evidence = decode(Model(Description(kind="supplied"), DIM, None, hmm), frames)
     return hmm.words[scores.argmax()], evidence
 
 

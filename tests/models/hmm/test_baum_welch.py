@@ -91,5 +91,5 @@ def test_short_constant_and_lone_utterances_leave_a_usable_model():
         np.isfinite(values).all() for values in (hmm.emissions.means, hmm.emissions.variances, hmm.topology.stay)
     )
     assert hmm.emissions.variances.min() >= HmmSettings().variance_floor - 1e-9
-    assert hmm.score(examples["flat"][0]).argmax() == 1
+    assert hmm.words[hmm.score(examples["flat"][0]).argmax()] == "flat"
     assert (hmm.score(examples["up"][-1]) == -np.inf).all()

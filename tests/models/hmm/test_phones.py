@@ -96,9 +96,7 @@ def test_the_papers_three_tests_on_a_worked_example():
     tables = np.array([[[0.8, 0.2]], [[0.1, 0.9]], [[0.5, 0.5]], [[0.5, 0.5]]])
     hmm = Hmm(Topology({"a": (0, 1), "b": (2, 3)}, (), np.full(4, 0.5), phone_states=2), Discrete(tables))
     loglikes = hmm.emissions.log_likelihoods(np.array([[0], [0], [1]]))
-    found = hmm.emissions.evidence(
-        BestPath(hmm, "a", loglikes, dict(zip("ab", hmm.search(loglikes), strict=True))), None
-    )
+    found = hmm.emissions.evidence(BestPath(hmm, "a", loglikes), hmm.search(loglikes), None)
     # a gives the frames 0.8, 0.8 and 0.9, and b 0.5 each, so the filler gives 0.65, 0.65 and 0.7.
     assert found["likelihood_ratio"] == pytest.approx(np.log(0.8 / 0.65 * 0.8 / 0.65 * 0.9 / 0.7) / 3, abs=1e-5)
     assert found["entropy"] == pytest.approx(-np.log2(0.65 * 0.7) + np.log2(0.8 * 0.9), abs=1e-5)

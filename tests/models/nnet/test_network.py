@@ -78,7 +78,7 @@ def test_every_targets_frame_comes_from_that_part_of_its_word(seed, duration, si
     assert sorted(index for chosen, _, _ in batches for index in chosen) == sorted([0, 1, 2, 3] * 4)
     for chosen, positions, targets in batches:
         for index, at, states in zip(chosen, positions[:, :: egs.stride], targets, strict=True):
-            chain, inside = egs.topology.words[examples[index].word], np.rint(at) - silence
+            chain, inside = egs.topology.words[examples[index].units], np.rint(at) - silence
             spoken = (inside >= 0) & (inside < duration)
             assert (states[~spoken] == SILENCE).all()
             assert (states[spoken] == chain[0] + ((inside[spoken] + 0.5) / duration * len(chain)).astype(int)).all()

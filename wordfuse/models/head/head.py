@@ -34,7 +34,7 @@ class Head(Emissions):
     def filler(self, loglikes: Array) -> float:
         return 0
 
-    def evidence(self, best: BestPath, values: Array) -> dict[str, float]:
+    def evidence(self, best: BestPath, scores: Array, values: Array) -> dict[str, float]:
         spoken = slice(best.bounds[0], best.bounds[-1])
         return {"over_rivals": (best.emitted[spoken] - best.loglikes[spoken].max(axis=1).clip(min=0)).mean()}
 

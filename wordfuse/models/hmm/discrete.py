@@ -52,15 +52,14 @@ class Discrete(Trainable):
 
         return Categorical(torch.tensor(self.probabilities[state]))
 
-    def evidence(self, best: BestPath, values: Array) -> dict[str, float]:
+    def evidence(self, best: BestPath, scores: Array, values: Array) -> dict[str, float]:
         """Cheong et al.'s three tests, each so that higher means accept.
 
         The filler's probability of a frame is the mean over the N best words, each along its own alignment.
         """
         hmm = cast("Hmm[Discrete]", best.hmm)
-        ranked = sorted(best.rivals, key=best.rivals.__getitem__, reverse=True)[:FILLER_CANDIDATES]
-        words = [word for word in ranked if best.rivals[word] > -np.inf]
-        emitted = np.stack([BestPath(hmm, word, best.loglikes, {}).emitted for word in words])
+        words = [best.candidates[k] for k in np.argsort(-scores)[:FILLER_CANDIDATES] if scores[k] > -np.inf]
+        emitted = np.stack([BestPath(hmm, word, best.loglikes).emitted for word in words])
         ratio = best.emitted - np.logaddexp.reduce(emitted) + np.log(len(words))
         entropies = [word_entropy(hmm, word) for word in words]
         return {

@@ -1,6 +1,6 @@
 """Hidden Markov models for a vocabulary: a topology with its emissions."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -80,10 +80,10 @@ class Hmm(Generic[E_co]):
 
 
 class BestPath:
-    """Of a sentence, through one utterance that is long enough for it. `rivals` has the score of each candidate."""
+    """Of one of the `candidates` or words, through one utterance that is long enough for it."""
 
-    def __init__(self, hmm: Hmm[Emissions], sentence: str, loglikes: Array, rivals: Mapping[str, float]) -> None:
-        self.hmm, self.loglikes, self.rivals, chain = hmm, loglikes, rivals, hmm.chain(sentence)
+    def __init__(self, hmm: Hmm[Emissions], sentence: str, loglikes: Array, candidates: Sequence[str] = ()) -> None:
+        self.hmm, self.loglikes, self.candidates, chain = hmm, loglikes, candidates or hmm.words, hmm.chain(sentence)
         nodes = search.align(loglikes, np.array([0, len(loglikes)]), chain)
         # Each frame's log likelihood. From the first word to the last: where each state begins and the last ends,
         # those states, and the place of each one's word.

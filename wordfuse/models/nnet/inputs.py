@@ -63,7 +63,7 @@ def choose_augmenter(
     noises: Mapping[str, tuple[Path | None, Stretch]],
     settings: AugmentSettings,
     seed: int,
-    stride: int,
+    stride: int = 1,
 ) -> Augmenter:
     """The first copy is clean. Log mel energies are mixed with `noises`; other features of sound need noisy copies."""
     if description.kind == "fbank":

@@ -74,7 +74,7 @@ class Neural(Emissions):
         """Posteriors are relative to all states already."""
         return 0 if self.log_priors is None else loglikes.max(axis=1)
 
-    def evidence(self, best: BestPath, values: Array) -> dict[str, float]:
+    def evidence(self, best: BestPath, scores: Array, values: Array) -> dict[str, float]:
         likeness = self.prototypes.likeness(best.state_means(values), best.states)[best.places != PAUSE]
         return {"likeness": likeness.mean(), "least_likeness": likeness.min()}
 
