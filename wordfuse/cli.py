@@ -45,7 +45,7 @@ def main() -> None:
     add("corpus", metavar="CORPUS", type=Path, help="folders of words, a list, a data dir, or a zip or tar file")
     add("--threshold", type=float, metavar="P", help="the confidence that a word must exceed, 0 to 1")
     add("--grammar", type=Path, metavar="FILE", help="listen for these sentences only")
-    keys = "speaker_pattern, corrections, corpus.vocabulary or corpus.leave_out"
+    keys = "speaker_pattern, corrections, corpus.vocabulary, corpus.leave_out or corpus.long_pauses"
     add("--set", dest="settings", action="append", default=[], metavar="KEY=VALUE", help=keys)
     add("--tsv", type=Path, metavar="FILE", help="also write each recording's answer there")
 

@@ -2,18 +2,19 @@
 
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
 from wordfuse.arrays import Array
-from wordfuse.corpus.utterance import UNKNOWN, Utterance, faults_in, utterances_in
+from wordfuse.corpus.settings import CorpusSettings
+from wordfuse.corpus.utterance import UNKNOWN, Fault, Found, Utterance, faults_in, utterances_in
 from wordfuse.decisions.rejection import Rejector
-from wordfuse.errors import InputError, counted, describe, fault_list, some
+from wordfuse.errors import InputError, counted, fault_list, some
 from wordfuse.features.front_end import FrontEnd
-from wordfuse.media.audio import is_silent, read_speech
-from wordfuse.media.pauses import count_takes, trimmed
+from wordfuse.intake.take_in import take_in
+from wordfuse.media.audio import is_silent
 from wordfuse.models.head.head import Head
 from wordfuse.models.head.training import adapt_head
 from wordfuse.models.hmm.hmm import Hmm
@@ -21,13 +22,13 @@ from wordfuse.models.model import Model
 from wordfuse.models.settings import HeadSettings
 from wordfuse.models.takes import Take
 from wordfuse.recognizer.export import GRAMMAR, Manifest, Stream, window_seconds
-from wordfuse.recognizer.recordings import read_recordings
+from wordfuse.recognizer.recordings import read_options, read_recordings
 from wordfuse.simulate.variation import copies_of
 
 FEW_TAKES = 3
 
 
-def adapt(model_dir: Path, corpus: Path, out: Path, settings: Iterable[str] = ()) -> None:
+def adapt(model_dir: Path, corpus: Path, out: Path, settings: Sequence[str] = ()) -> None:
     manifest, out = Manifest.load(model_dir), out.resolve()
     stream, model = _head_of(model_dir, manifest)
     if out.exists() and not (out.is_dir() and not any(out.iterdir())):
@@ -41,7 +42,8 @@ def adapt(model_dir: Path, corpus: Path, out: Path, settings: Iterable[str] = ()
         listing = read_recordings(corpus, model.hmm.words, Path(scratch), settings)
         print(*listing.notes, sep="\n", end="\n" if listing.notes else "")
         commands = [u for u in utterances_in(listing.found) if u.word != UNKNOWN]
-        sounds = _sounds(commands, [f"{f.id}  {f.cause}" for f in faults_in(listing.found)], rate, corpus)
+        checked = CorpusSettings(importer="template", rate=rate, long_pauses=read_options(settings).long_pauses)
+        sounds = _sounds([*commands, *faults_in(listing.found)], checked, corpus, Path(scratch, "sounds"))
     if others := len(listing.found) - len(commands):
         print(f"{counted(others, 'recording')} of other speech will not be learned from")
 
@@ -75,20 +77,18 @@ def _head_of(model_dir: Path, manifest: Manifest) -> tuple[Stream, Model]:
     )
 
 
-def _sounds(commands: Sequence[Utterance], faults: list[str], rate: int, corpus: Path) -> list[tuple[Utterance, Array]]:
-    """Of every microphone, checked and trimmed as stage 1 would."""
+def _sounds(found: Found, settings: CorpusSettings, corpus: Path, scratch: Path) -> list[tuple[Utterance, Array]]:
+    """Of every live microphone, checked and trimmed by stage 1's code."""
     sounds = []
-    for utterance in commands:
-        try:
-            heard = [read_speech(clip, rate) for clip in utterance.microphones or [utterance.audio] if clip]
-            if not (live := [samples for samples in heard if len(samples) >= rate / 10 and not is_silent(samples)]):
-                raise InputError("has no sound, or under 0.1 s")
-            if (count := count_takes(live[0], rate)) > 1:
-                raise InputError(f"seems to hold {count} takes: cut it with utils/split_takes.py")
-            sounds += [(utterance, samples[trimmed(samples, rate)]) for samples in live]
-        except (InputError, OSError) as error:
-            faults.append(f"{utterance.id}  {describe(error)}")
-    if faults:
+
+    def keep(utterance: Utterance, samples: Array, rate: int, folder: Path) -> Utterance:
+        if not is_silent(samples):
+            sounds.append((utterance, samples))
+        return utterance
+
+    scratch.mkdir()
+    heard = [item if isinstance(item, Fault) else replace(item, video=None) for item in found]
+    if faults := [f"{fault.id}  {fault.cause}" for fault in take_in(heard, settings, scratch, keep).faults]:
         raise fault_list(f"{corpus} has recordings that cannot be used", faults, "Repair them, or take them out.")
     if not sounds:
         raise InputError(f"{corpus} has no recordings of words. Put each word's takes in a folder with its name.")

@@ -22,14 +22,15 @@ from wordfuse.textfiles import token
 
 LAYOUTS = "Give a folder of recordings, a CSV or TSV list of path and word, a Kaldi data dir, or a zip or tar file."
 TEMPLATE = Importer(Path("template.py"), lambda corpus, _: find_utterances(corpus), None, LAYOUTS, "")
-KEYS = "speaker_pattern", "corrections", "corpus.vocabulary", "corpus.leave_out"
+KEYS = "speaker_pattern", "corrections", "corpus.vocabulary", "corpus.leave_out", "corpus.long_pauses"
 
 
-class _Options(Settings):
+class Options(Settings):
     speaker_pattern: Maybe[Pattern] = None
     corrections: Maybe[Path] = None
     vocabulary: Several[str] = ()
     leave_out: Several[str] = ()
+    long_pauses: bool = False
 
 
 def read_recordings(
@@ -39,7 +40,7 @@ def read_recordings(
 
     An archive is unpacked into `scratch`. `settings` are `key=value`, for `KEYS`. No recording is checked yet.
     """
-    options, corpus = _options(settings), Path(os.path.abspath(corpus))
+    options, corpus = read_options(settings), Path(os.path.abspath(corpus))
     if not corpus.exists():
         raise InputError(f"{corpus} does not exist. {LAYOUTS}")
     if corpus.is_file() and not is_list(corpus):
@@ -62,7 +63,7 @@ def read_recordings(
     return replace(listing, found=found, notes=notes)
 
 
-def _options(settings: Iterable[str]) -> _Options:
+def read_options(settings: Iterable[str]) -> Options:
     values = {}
     for setting in settings:
         key, equals, value = setting.partition("=")
@@ -70,7 +71,7 @@ def _options(settings: Iterable[str]) -> _Options:
             raise InputError(f"--set {setting}: give key=value, for a setting of the corpus. {suggestion(key, KEYS)}")
         values[key.removeprefix("corpus.")] = value.strip("[]") if key.startswith("corpus.") else value
     try:
-        return _Options.model_validate(values)
+        return Options.model_validate(values)
     except ValidationError as error:
         fault = error.errors()[0]
         raise InputError(f"--set {fault['loc'][0]}: {fault['msg'].removeprefix('Value error, ')}") from error
