@@ -113,7 +113,7 @@ class Stage(stages.HmmTraining):
         system, code, words = self.experiment.hmm_system(stream.model), stream.user_code, [u.word for u in split.train]
         if code:
             load_plugin(code, "apply(parameters, frames)")  # so that its faults are named before any work
-        units, lexicon = self.plan.vocabulary.units_and_lexicon(system.hmm.units, split)
+        units, lexicon = self.plan.vocabulary.units_and_lexicon(stream.model, system.hmm.units, split)
         transform = system.transform.model_copy(update={"file": code.name}) if code else system.transform
         task = TrainHmms(
             features[0].folder, ids, transform, code, system.hmm.model_copy(update={"units": units}), lexicon

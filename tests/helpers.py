@@ -135,3 +135,10 @@ def tiny_whisper(folder, width=16):
     both = {f"{side}_{name}": size for side in ("encoder", "decoder") for name, size in sizes.items()}
     WhisperModel(WhisperConfig(d_model=width, init_std=0.2, **both)).save_pretrained(folder)
     return folder
+
+
+def decode(model, frames):
+    """The scores of its words, and the evidence."""
+    from wordfuse.models.decoder import Decoder
+
+    return Decoder(model).score(Decoder(model).hear(frames))

@@ -5,8 +5,10 @@ import pytest
 import soundfile
 from helpers import REPO, tone, write_film
 
+from wordfuse.corpus.lexicon import spelled
 from wordfuse.corpus.settings import CorpusSettings, FoldSettings
 from wordfuse.corpus.utterance import faults_in
+from wordfuse.errors import InputError
 from wordfuse.intake.listing import list_corpus
 
 
@@ -53,6 +55,16 @@ def test_a_data_dirs_sentences_lose_their_marks_and_punctuation(corpus):
 def test_a_list_has_sentences_unless_they_are_commands(corpus, column, takes, setting, expected):
     utterances = listed(write_list(corpus, column, ["zoom in", "zoom out now"] * takes), sentences=setting)
     assert min(utterance.word for utterance in utterances) == expected
+
+
+def test_a_stray_sentence_among_isolated_words_is_asked_about(corpus):
+    with pytest.raises(InputError, match=r"only 1 of 41 .*\(up please\).*corpus.sentences=true"):
+        listed(write_list(corpus, "text", [*(f"word{n}" for n in range(40)), "up please"]))
+
+
+def test_letters_tell_apart_words_that_differ_in_their_marks():
+    words = "काल", "कुल", "ดี", "ดู", "かぎ", "かき", "мой", "мои"
+    assert len(set(map(spelled, words))) == len(words)
 
 
 def test_yesno_is_split_as_kaldi_splits_it(corpus):

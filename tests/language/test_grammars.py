@@ -91,6 +91,31 @@ def test_a_list_as_people_save_it_is_a_grammar(tmp_path):
     assert grammar.meaning("well play twenty one hip hop") == (None, {"track": 21})
 
 
+@pytest.mark.parametrize(
+    ("template", "said"),
+    [
+        ("Schließe die Tür", "schließe die tür"),
+        ("\u0130leri git  # onwards", "i\u0307leri git"),
+        ("बत्ती जलाओ।", "बत्ती जलाओ"),
+        ("say 'hi'[,] what['s] up", "say hi what's up"),
+        ("turn-(on|off)", "turn off"),
+        ("dim to {1..3:n}[[ ]%| percent]", "dim to two"),
+    ],
+)
+def test_whatever_is_heard_has_its_intent(tmp_path, template, said):
+    assert said in compiled(read(tmp_path, template))
+    text = f'intents: {{Do: {{data: [{{sentences: ["{template.partition("#")[0]}"]}}]}}}}'
+    graph = compiled(grammar := read(tmp_path, text, "do.yaml"))
+    assert {grammar.meaning(sentence)[0] for sentence in sentences(graph)} == {"Do"}
+
+
+def test_a_list_values_context_chooses_the_intent(tmp_path):
+    intent = "  {0}: {{data: [{{sentences: ['start {{name}}'], requires_context: {{domain: {0}}}}}]}}\n"
+    names = "lists: {name: {values: [{in: breeze, context: {domain: fan}}]}}"
+    grammar = read(tmp_path, f"intents:\n{intent.format('light')}{intent.format('fan')}{names}")
+    assert grammar.meaning("start breeze") == ("fan", {"name": "breeze"})
+
+
 def test_millions_of_sentences_make_a_small_graph(corpora):
     graph = compiled(Grammar.read(corpora / "coffee/orders.yaml"))
     count = cache(lambda point: (point in graph.finals) + sum(count(to) for to, _ in graph.arcs[point].values()))
@@ -116,6 +141,8 @@ def test_millions_of_sentences_make_a_small_graph(corpora):
         ("to: 100", "to: 1000000000", r"home.yaml:11  has a range that is empty, or has over"),
         ("language: en", "language: xx", r"home.yaml:11  has a range, whose numbers"),
         ("- sentences: [", "- sentence: [", r"home.yaml:11: `sentences` is missing"),
+        ("expansion_rules:", 'expansion_rules:\n  old: "(a|b"', r"home.yaml:13  has a bracket"),
+        ("expansion_rules:", "expansion_rules:\n  old:", r"home.yaml:13: `old` is missing or empty"),
         ("intents:", "intent:", r"home.yaml: `intents` is missing"),
     ],
 )

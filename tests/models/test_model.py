@@ -35,8 +35,8 @@ def test_a_saved_model_scores_the_same(saved, tmp_path):
 
 def test_scoring_imports_neither_torch_nor_pomegranate(saved, tmp_path):
     program = (
-        "import sys, numpy; from wordfuse.models.model import Model; from wordfuse.models.decoder import decode;"
-        "decode(Model.load(sys.argv[1]), numpy.zeros((20, 2), 'f4'));"
+        "import sys, numpy; from wordfuse.models.model import Model; from wordfuse.models.decoder import Decoder;"
+        "decoder = Decoder(Model.load(sys.argv[1])); decoder.score(decoder.hear(numpy.zeros((20, 2), 'f4')));"
         "print({'torch', 'pomegranate'} & set(sys.modules))"
     )
     assert command(sys.executable, "-c", program, tmp_path).strip() == "set()"

@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 import soundfile
-from helpers import Recipe, command, keyed, script
+from helpers import REPO, Recipe, command, keyed, script
 
 import wordfuse
 from wordfuse.corpus.video import write_video
@@ -120,7 +120,7 @@ def test_each_stream_rescores_the_union_of_the_lists(fused):
 
 def test_a_test_speakers_transcripts_change_neither_graph_nor_weights(plain, given, tmp_path):
     ids = [id_ for id_ in keyed(given / "data/text") if id_.startswith("s4")]
-    (tmp_path / "corrections").write_text("".join(f"{id_} relabel pal pal pal pal\n" for id_ in ids))
+    (tmp_path / "corrections").write_text("".join(f"{id_} relabel pal pal {id_[-2:]}x\n" for id_ in ids))
     copy = Recipe(shutil.copytree(plain.work, tmp_path / "work"), plain.corpus, "template")
     shutil.rmtree(copy.work / "exp")
     copy.run(f"--set=corrections={tmp_path}/corrections", "--only-folds=1", "--stop-stage=9")
@@ -175,6 +175,34 @@ def test_another_grammar_narrows_or_changes_what_is_heard(fused, tmp_path):
     assert outside.confidence < min(result.confidence for result in inside)
     grammar.write_text("pal\npal ice\n")
     assert "other.txt:2  ice" in command(*WORDFUSE, "recognize", export, "x.wav", "--grammar", grammar, fails=True)
+
+
+def test_an_export_of_isolated_words_follows_a_grammar_and_rejects_what_is_outside(tmp_path):
+    export, clip = REPO / "tests/released/export", REPO / "tests/released/clip/sam-1.wav"
+    (samples, rate), plain = soundfile.read(clip), wordfuse.Recognizer.load(export)
+    word = plain.recognize(samples, rate).best
+    other = next(known for known in plain.words if known != word)
+
+    def heard(grammar, times):
+        (tmp_path / "grammar.txt").write_text(grammar, encoding="utf-8")
+        result = wordfuse.Recognizer.load(export, tmp_path / "grammar.txt").recognize(np.tile(samples, times), rate, 0)
+        return result.word, result.best
+
+    assert heard(word, 1) == (word, word)
+    assert heard(other, 1) == ("<unk>", other)
+    assert heard(f"{word} ({word}|{other})", 2) == (f"{word} {word}",) * 2
+    assert heard(f"{word} {other}", 2) == ("<unk>", f"{word} {other}")
+
+
+@pytest.mark.parametrize("damage", ["cut", "0 0.0", "1 1 sam 1e30", "1 99 sam 0", "gone"])
+def test_a_damaged_graph_is_refused(plain, tmp_path, damage):
+    export = shutil.copytree(plain.work / "export", tmp_path / "export")
+    lines = (path := export / "models/audio/graph/G.txt").read_text().splitlines()
+    path.write_text("\n".join(lines[:-1] if damage == "cut" else [*lines, damage]))
+    if damage == "gone":
+        shutil.rmtree(path.parent)
+    with pytest.raises(wordfuse.InputError, match=r"damaged|lacks"):
+        wordfuse.Recognizer.load(export)
 
 
 def test_a_long_recording_gives_its_sentences_and_evaluate_their_error_rate(plain, tmp_path):

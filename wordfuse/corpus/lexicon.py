@@ -51,7 +51,9 @@ def read_lexicon(path: Path, words: Iterable[str], everything: bool = False) -> 
 
 def spelled(word: str) -> tuple[str, ...]:
     """Its letters, which serve as phones where there is no lexicon. A lone letter is said by its longer name."""
-    letters = [sign for sign in unicodedata.normalize("NFD", word.casefold()) if sign.isalnum()] or [word]
+    letters = [
+        sign for sign in unicodedata.normalize("NFD", word.casefold()) if unicodedata.category(sign)[0] in "LMN"
+    ] or [word]
     return tuple(letters) if letters[1:] else (*letters, f"{letters[0]}.")
 
 

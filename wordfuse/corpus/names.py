@@ -27,7 +27,7 @@ def name_key(name: str) -> str:
 def unpunctuated(word: str) -> str:
     """A word of a sentence without the punctuation around it; nothing if that is all it has."""
     around = "".join(sign for sign in word if unicodedata.category(sign)[0] == "P" and sign not in _MEANINGFUL)
-    return word.strip(around) if any(map(str.isalnum, word)) else ""
+    return word.strip(around) if word.strip(around + "-'") else ""
 
 
 def spellings(names: Iterable[str], vocabulary: Collection[str] = (), lexicon: Collection[str] = ()) -> dict[str, str]:

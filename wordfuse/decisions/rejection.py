@@ -109,18 +109,23 @@ class Rejector:
         # A new intruder beats the k-th highest of n with probability k / (n + 1).
         cuts = [threshold_at(scores[rows], max(rate - (1 - rate) / rows.sum(), 0)) for rows in words]
         if method == "confidence":  # the paper's tests cannot tell noise from words, and would then accept nothing
-            if (talk := held_out.groups("talk")) or held_out.table.sentences is not None:
-                if (
-                    len(words) == 2
-                ):  # the few rows in quiet swing with which words they are, and those in noise steady them
-                    cuts[0] = _shared_threshold([scores[rows] for rows in words], rate)
-                cuts = [min(max(cuts), held_out.highest_threshold(scores))]
-                cuts += [threshold_at(scores[rows], TALK_FALSE_ALARMS * rate) for rows in talk]
-            elif not enough:
+            talk, sentences = held_out.groups("talk"), held_out.table.sentences is not None
+            if (
+                talk and len(words) == 2
+            ):  # the few rows in quiet swing with which words they are, and noise steadies them
+                cuts[0] = _shared_threshold([scores[rows] for rows in words], rate)
+            if talk or sentences:  # a sentence that is likelier wrong than right goes too, if the right ones allow it
+                cuts = [min(max(*cuts, EVEN_ODDS if sentences else 0), held_out.highest_threshold(scores))]
+            cuts += [threshold_at(scores[rows], TALK_FALSE_ALARMS * rate) for rows in talk]
+            if not talk and not enough:
                 cuts.append(EVEN_ODDS)
             cuts += [threshold_at(scores[rows], NOISE_FALSE_ALARMS * rate) for rows in held_out.groups("noise")]
         right = np.quantile(scores[held_out.right], np.linspace(0, 1, 101)) if held_out.right.any() else np.zeros(1)
         return replace(unset, threshold=max(cuts), right_scores=right)
+
+    @property
+    def judges_sentences(self) -> bool:
+        return confidence.OF_SENTENCES[0] in self.parameters.get("columns", ())
 
     def misses(self, threshold: float) -> float:
         """The share of held-out right answers that it would reject."""

@@ -46,7 +46,9 @@ class ScoreTable:
         for row, (id_, (scored, _)) in enumerate(rows.items()):
             scores[row, : len(scored)], sentences[row, : len(scored)] = scored, texts[id_]
         padded = {id_: (scored, evidence) for scored, (id_, (_, evidence)) in zip(scores, rows.items(), strict=True)}
-        return replace(cls.of(tuple(f"{k + 1:03}" for k in range(width)), padded), sentences=sentences)
+        return replace(
+            cls.of(tuple(f"{k + 1:0{max(len(str(width)), 3)}}" for k in range(width)), padded), sentences=sentences
+        )
 
     @property
     def candidates(self) -> Array:

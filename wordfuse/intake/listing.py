@@ -30,6 +30,7 @@ from wordfuse.textfiles import keyed_lines, read_text, token, write_text
 
 FAULTS_FILE = Path("data/faults.txt")
 _MARK = re.compile(r"<.+>|\[.+\]|\+\+.+\+\+|!sil", re.IGNORECASE)  # as Kaldi's and Sphinx's transcripts have them
+STRAY_SHARE = 0.05  # fewer sentences among isolated words are more likely slips
 NO_SPEAKERS = "the speakers are not known, so the figures are not speaker-independent"
 
 
@@ -110,6 +111,12 @@ def _as_spoken(utterances: Sequence[Utterance], reading: Reading) -> Sequence[Ut
     """Sentences without their punctuation, and without marks such as `<s>` and `[noise]`."""
     if not has_sentences(utterances):
         return utterances
+    several = [f"{utterance.id} ({utterance.word})" for utterance in utterances if " " in utterance.word]
+    if reading.sentences == "auto" and len(several) < STRAY_SHARE * len(utterances):
+        raise InputError(
+            f"only {len(several):,} of {len(utterances):,} transcripts have several words: {some(several, 3)}. Mend "
+            "them, or say whether they are sentences or commands, with: --set corpus.sentences=true (or false)"
+        )
     written = word_counts(utterances).keys() - reading.vocabulary
     marks = {word for word in written if _MARK.fullmatch(word) and word.casefold() != UNKNOWN}
     if shown := sorted(marks - {"<s>", "</s>"}):
@@ -143,4 +150,6 @@ def _in_vocabulary(utterances: Sequence[Utterance], reading: Reading) -> list[Ut
         raise InputError(f"the corpus has {count:,} different words, and the limit is {MAX_WORDS:,}.")
     known = (label for label in set(labels) if chosen.keys() >= {*label.split(" ")})
     spelt = {label: " ".join(chosen[word] for word in label.split(" ")) for label in known}
+    if lost := [u.id for u in utterances if " " in u.word and UNKNOWN in u.word.casefold().split()]:
+        reading.notes.append(f"sentences that have {UNKNOWN} are intruders, and are not trained on: {some(lost, 3)}")
     return [u if spelt.get(u.word) == u.word else replace(u, word=spelt.get(u.word, UNKNOWN)) for u in utterances]

@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from graphlib import TopologicalSorter
 from typing import NamedTuple
 
-from wordfuse.corpus.names import name_key
 from wordfuse.corpus.settings import MAX_WORDS
 from wordfuse.errors import InputError, fault_list
-from wordfuse.language.grammar import BREAKS, Grammar
+from wordfuse.language.grammar import Grammar
+from wordfuse.language.spelling import as_said
 from wordfuse.language.templates import BREAK, END, Templates, too_large
 from wordfuse.language.word_graph import WordGraph
 
@@ -52,7 +52,7 @@ def compiled(grammar: Grammar, known: Collection[str] | None = None, lacking: st
 
 
 def _phrase(word: str) -> Phrase:
-    return tuple(BREAKS.split(name_key(word))[::2])
+    return tuple(as_said(word).split())
 
 
 def _determinised(grammar: Grammar, templates: Templates) -> list[Point]:
@@ -72,12 +72,12 @@ def _determinised(grammar: Grammar, templates: Templates) -> list[Point]:
             for text, to, origin in [(BREAK, END, source)] if place == END else templates.steps[place]:
                 if text != BREAK:
                     waiting.append((to, letters + text, origin if text else source))
-                elif any(map(str.isalnum, letters)):
-                    targets[word := name_key(letters)].add(to)
+                elif word := letters.strip("'"):
+                    targets[word].add(to)
                     sources.setdefault(word, source)
                 elif place == END:
                     is_final = True
-                else:  # punctuation alone is not said
+                else:
                     waiting.append((to, "", source))
         arcs = {}
         for word, target in ((word, frozenset(targets[word])) for word in sorted(targets)):

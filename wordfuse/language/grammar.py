@@ -11,6 +11,7 @@ from typing import Any
 import hassil
 
 from wordfuse.errors import InputError
+from wordfuse.language.spelling import as_said
 from wordfuse.textfiles import read_text, write_json
 from wordfuse.yamlfiles import Text, parse_yaml
 
@@ -18,11 +19,7 @@ FORMAT_VERSION = 1
 MAX_BYTES, MAX_VALUES = 1_000_000, 50_000
 NO_INTENT = ""
 Tree = dict[str, Any]
-# A hyphen between letters divides words, as in twenty-one. The model's own phrases are put together again later.
-BREAKS = re.compile(r"(\s+|(?<=[^\W\d_])[-_](?=[^\W\d_]))")
-_UNSAID = re.compile(
-    r"(\{[^}]*\}|<[^>]*>)|[,:!?\xa1\xbf\u2026\u3001\u3002\uff01\uff0c\uff1f\u060c\u061f\"]|\.(?!\w)|(?<=[^\W\d_])[-_](?=[^\W\d_])"
-)
+CONDITIONS = "requires_context", "excludes_context"
 
 
 @dataclass(frozen=True)
@@ -41,8 +38,10 @@ class Grammar:
         text = read_text(path)
         if path.suffix.lower() in (".yaml", ".yml") or re.search(r"^intents\s*:", text, re.MULTILINE):
             return cls(path, _Tidying(path).document(parse_yaml(text, str(path), MAX_BYTES, MAX_VALUES)))
-        lines = [Text.at(line.strip(), number) for number, line in enumerate(text.split("\n"), 1)]
-        templates = [line for line in lines if line and not line.startswith("#")]
+        lines = [
+            Text.at(re.sub(r"(^|\s)#.*", "", line).strip(), number) for number, line in enumerate(text.split("\n"), 1)
+        ]
+        templates = [*filter(None, lines)]
         return cls(path, {"language": "en", "intents": {NO_INTENT: {"data": [{"sentences": templates}]}}})
 
     def save(self, path: Path) -> None:
@@ -61,40 +60,37 @@ class Grammar:
         return _place(self.origin, text)
 
     def meaning(self, sentence: str) -> tuple[str | None, dict[str, Any]]:
-        """Its intent and its slots."""
-        if not (found := hassil.recognize(_as_said(sentence.lower()), self._intents)):
+        """Its intent and its slots. A condition on the context chooses among intents, and never rules out all."""
+        matches = (hassil.recognize(as_said(sentence), intents) for intents in self._intents)
+        if not (found := next(filter(None, matches), None)):
             return None, {}
         slots = {name: e.text.strip() if e.value is None else e.value for name, e in found.entities.items()}
         whole = {name: int(x) for name, x in slots.items() if isinstance(x, float) and x.is_integer()}
         return found.intent.name or None, slots | whole
 
     @cached_property
-    def _intents(self) -> hassil.Intents:
+    def _intents(self) -> list[hassil.Intents]:
+        """With the conditions, and without."""
+
         def defined(tree: Tree) -> Tree:
-            rules = {name: _as_said(rule) for name, rule in tree.get("expansion_rules", {}).items()}
+            rules = {name: as_said(rule) for name, rule in tree.get("expansion_rules", {}).items()}
             lists = {name: {**listed} for name, listed in tree.get("lists", {}).items()}
             for listed in (listed for listed in lists.values() if "values" in listed):
                 pairs = (
                     v if isinstance(v, dict) else {"in": v, "out": None if hassil.is_template(v) else v}
                     for v in listed["values"]
                 )
-                listed["values"] = [pair | {"in": _as_said(pair["in"])} for pair in pairs]
+                listed["values"] = [pair | {"in": as_said(pair["in"])} for pair in pairs]
             return tree | {"expansion_rules": rules, "lists": lists}
 
-        intents = {
-            name: {
-                "data": [
-                    defined(b) | {"sentences": [*filter(None, map(_as_said, b["sentences"]))]} for b in intent["data"]
-                ]
-            }
-            for name, intent in self.tree["intents"].items()
-        }
-        return hassil.Intents.from_dict(defined(self.tree) | {"intents": intents})
+        def intents(dropped: Tree) -> hassil.Intents:
+            def block(tree: Tree) -> Tree:
+                return defined(tree) | {"sentences": [*filter(None, map(as_said, tree["sentences"]))]} | dropped
 
+            named = {name: {"data": [*map(block, intent["data"])]} for name, intent in self.tree["intents"].items()}
+            return hassil.Intents.from_dict(defined(self.tree) | {"intents": named})
 
-def _as_said(template: str) -> str:
-    """Without the punctuation and hyphens that nobody hears, which hassil would look for."""
-    return " ".join(_UNSAID.sub(lambda match: match[1] or " ", template).split())
+        return [intents({}), intents({key: {} for key in CONDITIONS})]
 
 
 def _place(origin: Path, text: object) -> str:
@@ -103,10 +99,7 @@ def _place(origin: Path, text: object) -> str:
 
 @dataclass(frozen=True)
 class _Tidying:
-    """Checks the shape of a document, and keeps what bears on speech.
-
-    Conditions on a context go, since an export knows none.
-    """
+    """Checks the shape of a document, and keeps what bears on speech."""
 
     origin: Path
 
@@ -123,7 +116,7 @@ class _Tidying:
         return [
             {
                 "sentences": self._items(block, "sentences", str, next(iter(block), name)),
-                "slots": _typed(self._section(block, "slots", dict)),
+                **{key: _typed(self._section(block, key, dict)) for key in ("slots", *CONDITIONS)},
                 **self._definitions(block),
             }
             for block in blocks
@@ -132,7 +125,7 @@ class _Tidying:
     def _definitions(self, tree: Tree) -> Tree:
         rules, lists = (self._section(tree, key, dict) for key in ("expansion_rules", "lists"))
         return {
-            "expansion_rules": {name: self._section(rules, name, str) for name in rules},
+            "expansion_rules": {name: self._section(rules, name, str, needed=True, within=name) for name in rules},
             "lists": {name: self._list(self._section(lists, name, dict), name) for name in lists},
         }
 
@@ -157,7 +150,7 @@ class _Tidying:
 
     def _pair(self, value: Tree, name: str) -> Tree:
         said = self._section(value, "in", str, needed=True, within=next(iter(value), name))
-        return {"in": said, "out": _typed(value.get("out"))}
+        return {"in": said, "out": _typed(value.get("out")), "context": _typed(self._section(value, "context", dict))}
 
     def _items(self, tree: Tree, key: str, kind: Any, within: str) -> list[Any]:
         items = self._section(tree, key, list, needed=True, within=within)
@@ -185,6 +178,10 @@ def _typed(value: Any) -> Any:
         return {key: _typed(inner) for key, inner in value.items()}
     if isinstance(value, list):
         return [*map(_typed, value)]
-    if isinstance(value, Text) and value.is_plain and re.fullmatch(r"(?i)true|false|-?(0|[1-9]\d{,15})(\.\d+)?", value):
+    if (
+        isinstance(value, Text)
+        and value.is_plain
+        and re.fullmatch(r"(?i)true|false|null|-?(0|[1-9]\d{,15})(\.\d+)?", value)
+    ):
         return json.loads(value.lower())
     return value

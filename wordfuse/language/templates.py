@@ -10,7 +10,8 @@ from hassil.numbers import get_rbnf_engine
 from hassil.parser import ParseError
 
 from wordfuse.errors import InputError, fault_list, suggestion
-from wordfuse.language.grammar import BREAKS, Grammar, Tree
+from wordfuse.language.grammar import Grammar, Tree
+from wordfuse.language.spelling import as_said
 from wordfuse.yamlfiles import Text
 
 MAX_PLACES, MAX_NUMBERS, MAX_TEMPLATE = 300_000, 10_001, 20_000
@@ -35,7 +36,12 @@ class Templates:
         self._faults: dict[str, None] = {}
         self._parsed, self._wordings = cache(self._parse), cache(self._in_words)
         starts = []
-        for block in (block for intent in grammar.tree["intents"].values() for block in intent["data"]):
+        blocks = [block for intent in grammar.tree["intents"].values() for block in intent["data"]]
+        for tree in grammar.tree, *blocks:  # hassil reads those that no sentence uses, too
+            values = (value for listed in tree.get("lists", {}).values() for value in listed.get("values", ()))
+            for template in *tree.get("expansion_rules", {}).values(), *map(_said_as, values):
+                self._parsed(template, getattr(template, "line", 0))
+        for block in blocks:
             self._rules, self._lists = (
                 grammar.tree.get(kind, {}) | block.get(kind, {}) for kind in ("expansion_rules", "lists")
             )
@@ -59,8 +65,12 @@ class Templates:
         try:
             if len(template) > MAX_TEMPLATE:
                 self._fault(template, f"has over {MAX_TEMPLATE:,} characters, which is the limit. Divide it")
-            elif template.strip():
-                return hassil.parse_sentence(template).expression
+            elif said := as_said(template):
+                return hassil.parse_sentence(said).expression
+            else:
+                self._fault(template, "has a template without a word")
+        except RecursionError:
+            self._fault(template, "is nested too deeply")
         except (ParseError, AssertionError, ValueError):
             self._fault(template, f"has a bracket that is empty, or lacks its partner: {template[:80]}")
         return None
@@ -108,7 +118,7 @@ class Templates:
         elif "range" in listed:
             yield from (self._text(said, then, source) for said in self._numbers(listed["range"], source))
         else:
-            yield from (self._template(v if isinstance(v, str) else v["in"], then) for v in listed["values"])
+            yield from (self._template(_said_as(value), then) for value in listed["values"])
 
     def _numbers(self, span: Tree, source: str) -> Iterable[str]:
         parts = {"halves": 2, "tenths": 10}.get(span.get("fractions", ""), 1)
@@ -126,8 +136,8 @@ class Templates:
 
     def _in_words(self, number: float, language: str) -> list[str]:
         worded = get_rbnf_engine(language).format_number(number)
-        ways = sorted(set(worded.text_by_ruleset.values()))
-        return [way for way in ways if all(map(self._can_say, BREAKS.split(way)[::2]))] or [worded.text]
+        ways = sorted(set(map(as_said, worded.text_by_ruleset.values())))
+        return [way for way in ways if all(map(self._can_say, way.split()))] or [as_said(worded.text)]
 
     def _in_any_order(self, group: hassil.Permutation, left: frozenset[int], then: int, source: str) -> int:
         """There is a place for each set of items that are left to say, and not for each order."""
@@ -138,7 +148,7 @@ class Templates:
         return self._built[id(group), left, then] if left else then
 
     def _text(self, text: str, then: int, source: str) -> int:
-        for number, piece in reversed([*enumerate(BREAKS.split(text))]):
+        for number, piece in reversed([*enumerate(re.split(r"(\s+)", text))]):
             if piece:
                 then = self._place([Step(BREAK if number % 2 else piece, then, source)], source)
         return then
@@ -156,6 +166,10 @@ class Templates:
         self._faults[f"{self._grammar.origin.name}{f':{source.line}' if isinstance(source, Text) else ''}  {cause}"] = (
             None
         )
+
+
+def _said_as(value: str | Tree) -> str:
+    return value if isinstance(value, str) else value["in"]
 
 
 def too_large(grammar: Grammar, source: str = "") -> InputError:

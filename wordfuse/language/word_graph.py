@@ -10,6 +10,7 @@ from wordfuse.errors import InputError
 from wordfuse.textfiles import keyed_lines, write_text
 
 FILE, NOTHING = "G.txt", "<eps>"
+MAX_COST = 1e4
 Arc = tuple[int, float]  # the point that it leads to, and its log probability
 
 
@@ -75,7 +76,7 @@ class WordGraph:
                 points = [int(point) for point in (source, *arc[:1])]
                 if (
                     len(arc) not in (0, 2)
-                    or not math.isfinite(float(cost))
+                    or not abs(float(cost)) < MAX_COST
                     or not all(0 <= p < len(arcs) for p in points)
                 ):
                     raise ValueError("no such point")
@@ -87,6 +88,8 @@ class WordGraph:
                 backoffs[points[0]] = points[1], -float(cost)
             else:
                 arcs[points[0]][arc[1]] = points[1], -float(cost)
-        if not finals:
-            raise InputError(f"{path} is damaged: no sentence ends in it. Copy it again, or rerun stage 7.")
+        if not finals or 0 in finals:
+            raise InputError(
+                f"{path} is damaged: its sentences do not end as they should. Copy it again, or rerun stage 7."
+            )
         return cls(arcs, finals, backoffs)

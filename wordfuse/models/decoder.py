@@ -12,7 +12,7 @@ import numpy as np
 from wordfuse.arrays import Array
 from wordfuse.errors import InputError
 from wordfuse.language.word_graph import WordGraph
-from wordfuse.models.evidence import COLUMNS, OF_SENTENCES, evidence_of
+from wordfuse.models.evidence import COLUMNS, SENTENCE_COLUMNS, evidence_of
 from wordfuse.models.hmm.beam import NO_WORD, Search
 from wordfuse.models.hmm.hmm import BestPath
 from wordfuse.models.hmm.prefix_trees import Trees, prefix_trees
@@ -23,13 +23,19 @@ from wordfuse.textfiles import read_text, write_json
 FILE, FORMAT_VERSION = "graph.json", 1
 USUAL_MS = 10  # a frame of supplied features
 WIDER = 4  # times the beam, for another try where no whole sentence was within it
-LISTED = 0.7  # of the beam, is how far under the best a sentence on the list may be
+LIST_BEAM = 0.7  # of the beam, is how far under the best a sentence on the list may be
 
 
 class Heard(NamedTuple):
     loglikes: Array  # as `Emissions.outputs` gives them
     values: Array
     seconds: float  # from one of their frames to the next
+
+    def part(self, start: float, end: float) -> "Heard":
+        """From one share of its length to another; a frame at least."""
+        count = len(self.loglikes)
+        frames = slice(first := min(round(start * count), count - 1), max(round(end * count), first + 1))
+        return Heard(self.loglikes[frames], self.values[frames], self.seconds)
 
 
 class Decoded(NamedTuple):
@@ -46,7 +52,7 @@ class Language:
 
     def save(self, folder: Path) -> None:
         self.graph.save(folder)
-        write_json(folder / FILE, {"version": FORMAT_VERSION, **self.settings.model_dump()})
+        write_json(folder / FILE, {"version": FORMAT_VERSION, "arcs": self.graph.size, **self.settings.model_dump()})
 
     @classmethod
     def load(cls, folder: Path) -> "Language":
@@ -54,10 +60,14 @@ class Language:
             fields = json.loads(read_text(folder / FILE))
             if fields.pop("version") != FORMAT_VERSION:
                 raise InputError(f"{folder / FILE} is from a later wordfuse. Upgrade wordfuse.")
-            settings = SearchSettings(**fields)
+            arcs, settings = fields.pop("arcs"), SearchSettings(**fields)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise InputError(f"{folder / FILE} is damaged. Copy it again, or rerun stage 7.") from error
-        return cls(WordGraph.load(folder), settings)
+        if (graph := WordGraph.load(folder)).size != arcs:
+            raise InputError(
+                f"{folder} is damaged: its graph should have {arcs} arcs. Copy it again, or rerun stage 7."
+            )
+        return cls(graph, settings)
 
 
 @dataclass(frozen=True)
@@ -82,7 +92,7 @@ class Decoder:
         for times in (1, WIDER, WIDER**3) if heard else ():
             assert heard
             search = Search(self._trees, times * beam, times * settings.most_active, banned).accept(heard.loglikes)
-            if found := search.n_best(settings.n_best, LISTED * beam):
+            if found := search.n_best(settings.n_best, LIST_BEAM * beam):
                 spans = ([(start * heard.seconds, end * heard.seconds) for start, end in f.frames] for f in found)
                 return dict(zip((" ".join(words[word] for word in f.words) for f in found), spans, strict=True))
         return {}
@@ -90,7 +100,7 @@ class Decoder:
     def score(self, heard: Heard | None, sentences: Sequence[str] | None = None) -> Decoded:
         """The exact scores of those, or of every word, and the evidence for the best. It is 0 where there is none."""
         hmm, candidates = self.model.hmm, self.model.hmm.words if sentences is None else sentences
-        evidence = dict.fromkeys(COLUMNS + (OF_SENTENCES if self.language else ()) + hmm.emissions.columns, 0.0)
+        evidence = dict.fromkeys(COLUMNS + (SENTENCE_COLUMNS if self.language else ()) + hmm.emissions.columns, 0.0)
         if not heard or not candidates:
             return Decoded(np.full(len(candidates), -np.inf), evidence)
         scores, evidence["frames"] = hmm.search(heard.loglikes, sentences), len(heard.loglikes)
@@ -120,8 +130,3 @@ class Decoder:
     def _trees(self) -> Trees:
         assert self.language
         return prefix_trees(self.language.graph, self.model.hmm.topology, *self.weights)
-
-
-def decode(model: Model, stored: Array | None) -> Decoded:
-    """Of an isolated word."""
-    return (decoder := Decoder(model)).score(decoder.hear(stored))

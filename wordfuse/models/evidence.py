@@ -7,7 +7,7 @@ from wordfuse.models.hmm.hmm import BestPath
 from wordfuse.vecmath import summing
 
 COLUMNS = "frames", "start", "end", "over_silence", "fit", "weakest_state", "unexplained"
-OF_SENTENCES = "words", "weakest_word"
+SENTENCE_COLUMNS = "words", "weakest_word"
 
 
 def evidence_of(best: BestPath, scores: Array, values: Array, is_sentence: bool) -> dict[str, float]:

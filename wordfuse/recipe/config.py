@@ -190,7 +190,7 @@ def _cross_faults(experiment: Experiment) -> Iterator[tuple[str, str]]:
             if not Path(path).is_absolute():
                 yield key, "within braces a path must be absolute. Give it a --set of its own."
             elif not Path(path).is_file() and not path.endswith(".scp"):  # features may be made after stage 2
-                yield key, f"{path} does not exist."
+                yield key, f"{path} does not exist. Give its new place, or do without it: --set {key}="
     yield from filter_faults(experiment)
     for key in "test", "train", "dev":
         if any(noise.startswith("dev_") for noise in getattr(experiment.noise, key)):

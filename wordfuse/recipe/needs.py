@@ -1,4 +1,4 @@
-"""What the chosen systems need from outside the corpus: noises, a lexicon and a grammar."""
+"""What the chosen systems need from outside the corpus: noises and a grammar."""
 
 from collections.abc import Sequence
 from itertools import product
@@ -9,8 +9,8 @@ from wordfuse.errors import InputError
 from wordfuse.recipe.conditions import NoiseList, learning_conditions, test_conditions
 from wordfuse.recipe.noises import find_noise
 from wordfuse.recipe.request import Request
-from wordfuse.recipe.settings import AUTO, HeadSystem, NetworkSystem
-from wordfuse.recipe.systems import Fused, Single, System, Systems, has_head, is_neural
+from wordfuse.recipe.settings import AUTO, NetworkSystem
+from wordfuse.recipe.systems import Fused, System, Systems, has_head, is_neural
 from wordfuse.recipe.vocabulary import grammar_graph
 from wordfuse.simulate.noise import check_length
 from wordfuse.simulate.settings import NoiseSettings
@@ -41,23 +41,8 @@ def check_needs(request: Request) -> None:
     streams = [stream for name in asked for stream in Systems(request.experiment)[name].streams]
     if not all(stream.features.is_visual for stream in streams):
         _check_noises(request, asked)
-    experiment = request.experiment
-    for stream in streams if experiment.corpus.sentences is not True else ():  # letters serve for sentences
-        check_lexicon(request, stream)
-    if experiment.grammar:
-        grammar_graph(experiment.grammar, experiment.corpus.lexicon)
-
-
-def check_lexicon(request: Request, stream: Single) -> None:
-    experiment, settings = request.experiment, stream.settings
-    if isinstance(settings, HeadSystem):
-        return
-    aligner = settings.aligner if isinstance(settings, NetworkSystem) else stream.model
-    if experiment.hmm_system(aligner).hmm.units not in ("words", AUTO) and not experiment.corpus.lexicon:
-        raise InputError(
-            f"{stream.model} needs phone models, and so a lexicon. Give one with --set corpus.lexicon=FILE, or use "
-            f"whole words with: --set system.{aligner}.hmm.units=words"
-        )
+    if grammar := request.experiment.grammar:
+        grammar_graph(grammar, request.experiment.corpus.lexicon)
 
 
 def _check_noises(request: Request, asked: Sequence[str]) -> None:

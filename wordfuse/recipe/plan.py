@@ -19,7 +19,6 @@ from wordfuse.plugins import blaming
 from wordfuse.recipe.conditions import CLEAN, Commandless, Condition, Noisy, Spoken
 from wordfuse.recipe.config import filter_faults
 from wordfuse.recipe.feature_source import FeatureSource, UserScp
-from wordfuse.recipe.needs import check_lexicon
 from wordfuse.recipe.prepared import PreparedCorpus
 from wordfuse.recipe.request import Request
 from wordfuse.recipe.settings import AUTO, HmmSystem
@@ -105,9 +104,7 @@ class Plan:
         """The name that a step was given by hand, once it is checked."""
         if name not in (names := [name for name, system in self.experiment.system.items() if isinstance(system, kind)]):
             raise InputError(f"--system: this step does not train {name}. {suggestion(name, names)}")
-        self.check_stream(stream := self.systems.stream(name))
-        if not self.corpus.has_sentences:
-            check_lexicon(self.request, stream)
+        self.check_stream(self.systems.stream(name))
         return name
 
     def with_clean(self, conditions: Sequence[Noisy]) -> list[Spoken]:

@@ -5,17 +5,18 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from wordfuse.corpus.lexicon import Pronunciations, lexicon_words, read_lexicon, spelled
-from wordfuse.corpus.names import name_key
 from wordfuse.corpus.settings import MAX_WORDS
 from wordfuse.corpus.splits import Split
 from wordfuse.corpus.utterance import word_counts
 from wordfuse.errors import InputError
+from wordfuse.language.spelling import as_said
 from wordfuse.language.word_graph import WordGraph
 from wordfuse.recipe.prepared import PreparedCorpus
 from wordfuse.recipe.settings import AUTO, Experiment
 from wordfuse.textfiles import token
 
-WHOLE_WORD_RECORDINGS = 8  # of every word, for the words of sentences to have models of their own
+# The words of sentences are spelled in letters if more than that share of what is said has fewer recordings.
+WHOLE_WORD_RECORDINGS, RARE_SHARE = 8, 0.02
 
 
 def grammar_graph(path: Path, lexicon: Path | None) -> WordGraph:
@@ -37,18 +38,23 @@ class Vocabulary:
         self.file = experiment.corpus.lexicon or corpus.lexicon
         self._lexicon = cache(self._read)
 
-    def units_and_lexicon(self, units: str, split: Split) -> tuple[str, dict[str, Pronunciations]]:
+    def units_and_lexicon(self, model: str, units: str, split: Split) -> tuple[str, dict[str, Pronunciations]]:
         """What `hmm.units` stands for, and the words that such models of that split know."""
+        sentences = self._corpus.has_sentences
+        counts = word_counts(self._corpus.main_split(split).train) if sentences else word_counts(split.train)
+        wanted = {*counts, *(self.grammar.words if sentences and self.grammar else ())}
         if units == AUTO:
-            are_few = (
-                self._corpus.has_sentences
-                and min(map(self._corpus.words.__getitem__, self._words)) < WHOLE_WORD_RECORDINGS
-            )
+            rare = sum(count for count in counts.values() if count < WHOLE_WORD_RECORDINGS)
+            are_few = sentences and (rare > RARE_SHARE * counts.total() or wanted > counts.keys())
             units = "triphones" if self.file or are_few else "words"
+        if units != "words" and not (self.file or sentences):
+            raise InputError(
+                f"{model} needs phone models, and so a lexicon. Give one with --set corpus.lexicon=FILE, or use "
+                f"whole words with: --set system.{model}.hmm.units=words"
+            )
         lexicon = self._lexicon(units != "words")
-        if units == "words":
-            return units, {word: lexicon[word] for word in word_counts(split.train) if word in lexicon}
-        return units, {word: ways for word, ways in lexicon.items() if word not in split.left_out}
+        known = lexicon.keys() - split.left_out if self.file and units != "words" else wanted
+        return units, {word: ways for word, ways in lexicon.items() if word in known}
 
     @cached_property
     def grammar(self) -> WordGraph | None:
@@ -76,8 +82,8 @@ class Vocabulary:
         """Those of the corpus and, for sentences, those that only the grammar has."""
         words = set(self._corpus.words)
         if self._grammar and self._corpus.has_sentences:
-            keys = {part for word in words for part in (name_key(word), *name_key(word).split("_"))}
-            words |= {word for word in grammar_graph(self._grammar, self.file).words if name_key(word) not in keys}
+            keys = {part for word in words for part in (as_said(word), *as_said(word).split())}
+            words |= {word for word in grammar_graph(self._grammar, self.file).words if as_said(word) not in keys}
         return words
 
     def _read(self, by_phones: bool) -> dict[str, Pronunciations]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -26,7 +27,9 @@ class Ensemble:
 
     def decide(self, features: Sequence[Array | None], seconds: float) -> Result:
         """Nothing is rejected yet."""
-        heard = [decoder.hear(stored) for decoder, stored in zip(self.decoders, features, strict=True)]
+        return self._decide([d.hear(stored) for d, stored in zip(self.decoders, features, strict=True)], seconds)
+
+    def _decide(self, heard: Sequence[Heard | None], seconds: float) -> Result:
         tables = self._tables(heard)
         table = self.fusion(Streams.of(*tables)) if self.fusion else tables[0]
         scores = {
@@ -42,7 +45,18 @@ class Ensemble:
         words = [Word(best, start, end, confidence)]
         if table.sentences is not None:
             words = self._words(table, heard, [t.scores[0] for t in tables], seconds, confidence)
+            if not self.rejector.judges_sentences:
+                words = self._judged_alone(words, heard, seconds)
+                confidence = min(word.confidence for word in words)
         return Result(best, confidence, best, words[0].start, words[-1].end, scores, tuple(words))
+
+    def _judged_alone(self, words: Sequence[Word], heard: Sequence[Heard | None], seconds: float) -> list[Word]:
+        """Models of isolated words know only how sure to be of one, against all their others."""
+        alone = replace(self, decoders=[Decoder(decoder.model) for decoder in self.decoders])
+        cuts = [0, *((before.end + after.start) / 2 / seconds for before, after in pairwise(words)), 1]
+        parts = ([h.part(start, end) if h else None for h in heard] for start, end in pairwise(cuts))
+        answers = zip(words, (alone._decide(part, 0) for part in parts), strict=True)
+        return [word._replace(confidence=a.confidence if a.best == word.word else 0.0) for word, a in answers]
 
     def _tables(self, heard: Sequence[Heard | None]) -> list[ScoreTable]:
         pairs = list(zip(self.decoders, heard, strict=True))

@@ -65,7 +65,11 @@ class Recognizer:
         known = {word for model in models.values() for word in model.hmm.words}
         listening = Listening.load(folder, models, known, Path(grammar) if grammar else None)
         streams = [models[stream.model] for stream in manifest.streams]
-        return cls(manifest, streams, fusion, Rejector.load(folder / "rejection"), listening)
+        if (
+            rejector := Rejector.load(folder / "rejection")
+        ).judges_sentences and listening.languages.keys() != models.keys():
+            raise InputError(f"{folder / 'models'} lacks a model's graph of sentences. Copy the export again.")
+        return cls(manifest, streams, fusion, rejector, listening)
 
     def listens_for(self, text: str) -> bool:
         return text in (self._listening.graph or self.words)

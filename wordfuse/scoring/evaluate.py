@@ -120,6 +120,12 @@ def _summary(table: pd.DataFrame, recognizer: Recognizer, threshold: float) -> I
                 dict(zip(heard.index, commands["said"], strict=True)), dict(zip(heard.index, heard, strict=True))
             ).partition("\n")[0]
         )
+    if recognizer.hears_sentences and (
+        outside := [s for s in table["said"] if s != UNKNOWN and not recognizer.listens_for(s)]
+    ):
+        unknown = sorted({word for said in outside for word in said.split()} - {*recognizer.words})
+        lines.append(f"Outside its grammar, so other speech and not in the WER: {counted(len(outside), 'sentence')}.")
+        lines += [f"It does not know {some([*map(isolated, unknown)], 20)}."] if unknown else []
     yield "\n".join(lines)
     speakers = set(table.loc[table["answer"] != "intruder", "speaker"])
     cautions = list(shortfalls(whole.right.total, whole.let_in.total, speakers))

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
+from helpers import decode
 from sklearn.covariance import EmpiricalCovariance
 
 from wordfuse.features.description import Description
-from wordfuse.models.decoder import decode
 from wordfuse.models.head.training import Background, adapt_head, train_head
 from wordfuse.models.model import Model
 from wordfuse.models.settings import HeadSettings

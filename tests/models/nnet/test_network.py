@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from helpers import decode
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -8,7 +9,6 @@ from wordfuse.errors import InputError
 from wordfuse.features.augment import VectorAugmenter
 from wordfuse.features.description import Description
 from wordfuse.features.settings import AugmentSettings
-from wordfuse.models.decoder import decode
 from wordfuse.models.hmm.hmm import Hmm
 from wordfuse.models.hmm.topology import Topology
 from wordfuse.models.model import Model

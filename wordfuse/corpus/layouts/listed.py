@@ -132,7 +132,7 @@ def _name(entry: Entry) -> str:
 def _utterance(entry: Entry, folder: Path, line: str, needs_speaker: bool) -> Utterance | Fault:
     speaker, stem = entry["speaker"] or NOBODY, Path(_name(entry)).stem
     is_sentence = isinstance(entry["word"], Sentence)
-    id_ = f"{speaker}-{stem}" if is_sentence else f"{speaker}-{entry['word']}-{stem}"
+    id_ = f"{speaker}-{stem.removeprefix(f'{speaker}-')}" if is_sentence else f"{speaker}-{entry['word']}-{stem}"
     try:
         start, end, duration, fold = (_number(entry, column) for column in ("start", "end", "duration", "fold"))
         start, fold = start or 0.0, fold or 0.0

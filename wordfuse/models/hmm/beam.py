@@ -135,7 +135,7 @@ def _floor(tokens: Array, best: float, beam: float, most: int) -> float:
         return best - beam
     within = np.zeros(65, np.int64)
     for i in range(len(tokens)):
-        within[min(int(64 * (best - tokens[i].score) / beam), 64)] += 1
+        within[int(64 * max(min((best - tokens[i].score) / beam, 1.0), 0.0))] += 1
     steps, kept = 0, 0
     while steps < 64 and kept < most:
         steps, kept = steps + 1, kept + within[steps]
