@@ -5,7 +5,7 @@ import unicodedata
 
 KEPT = "()[];'#&@*/\\"  # punctuation that builds a template, or makes another word
 _NAMES = re.compile(r"(\{[^{}]*\}|<[^<>]*>)")
-_QUOTES = re.compile(r"(?<!\S)'|'(?!\S)")
+_QUOTES = re.compile(r"(?<!\S)'|'(?=(?:\[ *\])*(?!\S))")
 
 
 def as_said(text: str) -> str:
