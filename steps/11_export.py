@@ -48,8 +48,12 @@ class Export(Task):
         from wordfuse.models.model import Model
         from wordfuse.recognizer.site import site_threshold
 
-        for name, folder in self.models.items():
-            Model.load(folder).export(out.folder / "models" / name, self.encoder)
+        models = {name: Model.load(folder) for name, folder in self.models.items()}
+        # Models that share the encoder find it with the first. That is the head, which `adapt` takes along.
+        sharing = [name for name, model in models.items() if model.features.whisper]
+        keeper = self.head_rejector[0] if self.head_rejector else next(iter(sharing), None)
+        for name, model in models.items():
+            model.export(out.folder / "models" / name, self.encoder if name == keeper else None)
         for name, folder in self.graphs.items():
             Language.load(folder).save(out.folder / "models" / name / GRAPH)
         if self.grammar:

@@ -17,7 +17,7 @@ from wordfuse.models.model import Model
 from wordfuse.models.settings import EMISSIONS, HmmSettings
 
 LEVELS = {"down": [3, 1, 0, -1, 3], "up": [3, -1, 0, 1, 3]}
-LEXICON = {"down": "cba", "up": "abc"}
+LEXICON = {"down": ["cba"], "up": ["abc"]}
 
 
 @pytest.fixture

@@ -21,6 +21,7 @@ QUICK = (
     "--set=system.audio.hmm.passes=2",
     "--set=system.pretrained.head.copies=6",
     "--set=system.audio_robust.network={width: 32, layers: 2, channels: 8, epochs: 20, least_examples: 0}",
+    "--set=system.whisper.network={width: 32, least_examples: 0}",
     "--set=talk.excerpts=120",
     "--set=whisper.layers=1",
 )
@@ -173,6 +174,8 @@ def test_evaluate_blames_a_damaged_encoder_and_not_the_recordings(done, tmp_path
 def test_adapt_keeps_a_fusions_head_and_refuses_an_export_without_one(done, small_corpus, tmp_path):
     recipe = Recipe(shutil.copytree(done.work, tmp_path / "work"), done.corpus, "template")
     recipe.run("--systems=audio_pretrained", "--only-folds=all")
+    assert len(list(recipe.work.glob("export/models/*/encoder.onnx"))) == 1
+    assert wordfuse.Recognizer.load(recipe.work / "export").recognize(next(done.corpus.glob("sam/*"))).best == "sam"
     takes = as_word_folders(small_corpus, tmp_path / "takes", ["yuk"], "synth01")
     assert "only the pretrained stream" in command(*WORDFUSE, "adapt", recipe.work / "export", takes, tmp_path / "new")
     manifest = wordfuse.Recognizer.load(tmp_path / "new").manifest

@@ -116,7 +116,7 @@ BUILT_IN: dict[str, tuple[type[SystemSettings], dict[str, Any]]] = {
     "mics_robust": (FusedSystem, {"streams": "beam_robust mic*_robust", **_CALIBRATED, "fusion": {"tied_from": 2}}),
     "whisper": (NetworkSystem, {"features": "whisper", "aligner": "audio", **_WHISPER}),
     "pretrained": (HeadSystem, {}),
-    "audio_pretrained": (FusedSystem, {"streams": "audio_robust pretrained", "rule": "product"}),
+    "audio_pretrained": (FusedSystem, {"streams": "audio_robust pretrained whisper", "rule": "product"}),
 }
 
 _SENTENCE_HMM = {"units": "auto", "least_recordings": 10, "states_per_phone": 3, "silence_states": 3, "passes": 16}
@@ -136,7 +136,7 @@ FOR_SENTENCES: dict[str, dict[str, Any]] = {
         "augment": {"shift": 0.04, "zoom": 0.08, "mirror": False, "tempo": 0.15, "rubato": 0.15},
     },
     "whisper": {"network": _EXCERPTS, "augment": {"talk": 0}},
-    "audio_pretrained": _CALIBRATED,
+    "audio_pretrained": {"streams": "audio_robust pretrained", **_CALIBRATED},
 }
 
 # These name files, relative to the YAML file that sets them.

@@ -44,13 +44,19 @@ class Recognizer:
         listening: Listening | None = None,
     ) -> None:
         """`models` has one for each of the manifest's streams."""
-        self.manifest, self._models, self._listening = manifest, models, (listening := listening or Listening())
+        self.manifest, self._listening = manifest, (listening := listening or Listening())
         named = dict(zip((stream.model for stream in manifest.streams), models, strict=True))
         decoders = {name: Decoder(model, listening.languages.get(name)) for name, model in named.items()}
         allowed = listening.words.words if listening.words else None
         self._ensemble = Ensemble([decoders[s.model] for s in manifest.streams], fusion, rejector, allowed)
         self.hears_sentences = bool(listening.languages)
-        self._front_ends = [FrontEnd(model.features) for model in models]
+        # Streams with the same features share them, and the one copy of an encoder.
+        kinds = [model.features.with_encoder(None) for model in models]
+        with_encoders = {
+            model.features.with_encoder(None): model.features for model in models if model.features.encoder
+        }
+        front_ends = {kind: FrontEnd(with_encoders.get(kind, kind)) for kind in kinds}
+        self._inputs = [(front_ends[kind], s.microphone) for kind, s in zip(kinds, manifest.streams, strict=True)]
         self.words = tuple(sorted({word for model in models for word in model.hmm.words}))
         self.rate = next((model.features.rate for model in models if model.features.rate), None)
         self.microphones = manifest.microphones
@@ -113,13 +119,13 @@ class Recognizer:
 
     def decide(self, sounds: Sequence[Array], video: Any = None, threshold: float | None = None) -> Result:
         """From each microphone's samples at `self.rate`, as they are. Times count from their start."""
-        features = [
-            _lips(front_end, video)
-            if model.features.kind in VISUAL
-            else next(iter(front_end.of_sounds(self._heard(sounds, stream.microphone))), None)
-            for stream, model, front_end in zip(self.manifest.streams, self._models, self._front_ends, strict=True)
-        ]
-        result = self._ensemble.decide(features, _duration(sounds, self.rate, video))
+        features = {
+            (front_end, microphone): _lips(front_end, video)
+            if front_end.description.kind in VISUAL
+            else next(iter(front_end.of_sounds(self._heard(sounds, microphone))), None)
+            for front_end, microphone in dict.fromkeys(self._inputs)
+        }
+        result = self._ensemble.decide([features[key] for key in self._inputs], _duration(sounds, self.rate, video))
         if result.words and (grammar := self._listening.grammar):
             intent, slots = grammar.meaning(result.best)
             result = replace(result, intent=intent, slots=slots)
