@@ -47,8 +47,9 @@ def write_rejection(folder: Path, results: Results, table: pd.DataFrame) -> Iter
     header = [*KEY, "right_accepted", "wrong_accepted", "intruders_accepted", "calibration_error"]
     write_tsv(folder / "thresholds.tsv", header, lines)
     yield "## Rejection"
+    aim = "" if results.has_sentences else f"for {settings.false_alarm:g}% false alarms "
     yield (
-        f"Accepted (%) at the default threshold, which is chosen for {settings.false_alarm:g}% false alarms "
+        f"Accepted (%) at the default threshold, which is chosen {aim}"
         "on held-out training speakers and words. The calibration error is the confidence's expected one, where "
         f"{settings.intruders:g}% of utterances are intruders."
     )
