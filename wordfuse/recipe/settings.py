@@ -129,7 +129,7 @@ FOR_SENTENCES: dict[str, dict[str, Any]] = {
     },
     "lips": {"hmm": {"units": "auto", "states_per_phone": 2, "least_recordings": 10, "frames_per_state": 3}},
     # A class for other speech would take in the words of any voice that is unlike the corpus's.
-    "audio_robust": {"network": _EXCERPTS | {"epochs": 120}, "augment": {"talk": 0, "narrowband": 0.1}},
+    "audio_robust": {"network": _EXCERPTS, "augment": {"talk": 0, "narrowband": 0.1, "wordless": 0.03}},
     "lips_robust": {
         "aligner": "audio",
         "network": _EXCERPTS | {"crop_ms": 1200, "state_ms": 80},

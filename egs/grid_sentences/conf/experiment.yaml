@@ -4,6 +4,3 @@ corpus:
   sentences: true
 grammar: grammar.yaml
 systems: [audio, audio_robust, lips_robust, av_robust]
-system:
-  audio_robust:
-    network: {epochs: 70}  # enough for so few words

@@ -72,7 +72,7 @@ class Neural(Emissions):
 
     def filler(self, loglikes: Array) -> Array | float:
         """Posteriors are relative to all states already."""
-        return 0 if self.log_priors is None else loglikes.max(axis=1)
+        return 0 if self.log_priors is None else np.log(np.exp(loglikes).sum(axis=1))
 
     def evidence(self, best: BestPath, scores: Array, values: Array) -> dict[str, float]:
         likeness = self.prototypes.likeness(best.state_means(values), best.states)[best.places != PAUSE]
