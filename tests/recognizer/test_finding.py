@@ -83,6 +83,16 @@ def test_only_a_clip_shorter_than_the_training_clips_gets_margins(recognizer, wo
     assert recognizer.recognize(np.zeros(800), RATE).word == "<unk>"
 
 
+def test_a_short_word_in_a_long_clip_gets_its_own_background_and_no_added_margins(recognizer, monkeypatch):
+    judged, decide = [], recognizer.decide
+    recognizer.manifest = recognizer.manifest.model_copy(update={"shortest_seconds": 1.5, "window_seconds": 2.1})
+    monkeypatch.setattr(recognizer, "decide", lambda sounds, *more: judged.append(sounds[0]) or decide(sounds, *more))
+    recognizer.recognize(with_bursts(5, 2), RATE)
+    (samples,) = judged
+    assert len(samples) == 1.5 * recognizer.rate
+    assert samples[:800].std() == pytest.approx(resample(hiss(1), RATE, recognizer.rate).std(), rel=0.2)
+
+
 def test_spotting_runs_no_model_on_silence_or_steady_noise(recognizer, monkeypatch):
     monkeypatch.delattr(Recognizer, "decide")
     for blocks in [], [np.zeros(5 * RATE)], [hiss(5)]:

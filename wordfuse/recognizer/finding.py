@@ -47,6 +47,13 @@ def places(sounds: Sequence[Array], rate: int, shortest: float, longest: float) 
     return likeliest or [Place(slice(0, min(round(longest * rate), length)), 0.0)]
 
 
+def widened(kept: slice, least: int, length: int) -> slice:
+    """To `least` samples, if the clip has them. Its own background suits a word better than any that is added."""
+    span = min(max(kept.stop - kept.start, least), length)
+    first = min(max((kept.start + kept.stop - span) // 2, 0), length - span)
+    return slice(first, first + span)
+
+
 def unpadded(recordings: Recordings, longest: float) -> tuple[Recordings, float]:
     """Without the constant that an editor has put around them all, and the seconds that this takes from their start.
 

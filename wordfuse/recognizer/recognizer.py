@@ -26,7 +26,7 @@ from wordfuse.models.decoder import Decoder
 from wordfuse.models.model import Model
 from wordfuse.recognizer.ensemble import Ensemble
 from wordfuse.recognizer.export import WINDOW_MARGIN, WINDOW_SECONDS, Manifest
-from wordfuse.recognizer.finding import ADDED_MARGIN, Place, discounted, places, unpadded, with_margins
+from wordfuse.recognizer.finding import ADDED_MARGIN, Place, discounted, places, unpadded, widened, with_margins
 from wordfuse.recognizer.listening import Listening
 from wordfuse.recognizer.result import Result
 
@@ -159,7 +159,11 @@ class Recognizer:
             or kept.stop - kept.start <= (window - WINDOW_MARGIN) * rate
             or max(map(len, sounds)) <= window * rate
         ):
-            return [Place(kept, 1.0)]
+            return [
+                Place(
+                    widened(kept, round(self.manifest.shortest_seconds * rate), max(map(len, sounds), default=0)), 1.0
+                )
+            ]
         found = places([samples[kept] for samples in sounds], rate, self.manifest.shortest_seconds, window)
         if has_video and found[0].share <= 0.5:  # the lips may show what the sound does not
             return [Place(kept, 1.0)]
