@@ -77,3 +77,22 @@ def test_left_out_words_set_the_threshold_only_where_they_are_many():
 
 def test_talk_alone_sets_the_threshold_where_hardly_anything_is_held_out():
     assert with_talk(words=10, commands=2)["talk"] == pytest.approx(0.045, abs=0.002)
+
+
+def test_noise_that_fits_a_short_sentence_does_not_cost_the_right_ones():
+    rng, kinds = np.random.default_rng(0), np.repeat(["command", "left out", "noise"], [1000, 300, 240])
+    is_noise, right = kinds == "noise", kinds == "command"
+    fit = np.where(right, rng.normal(-0.6, 0.25, len(kinds)), rng.normal(-1.5, 0.3, len(kinds)))
+    fit[is_noise] = np.where(rng.random(240) < 0.03, -0.5, -4)
+    evidence = {
+        "fit": fit,
+        "over_silence": np.where(is_noise, rng.uniform(3, 4.5, len(kinds)), rng.uniform(5, 13, len(kinds))),
+    }
+    scores = np.zeros((len(kinds), 1))
+    table = ScoreTable(
+        tuple(map(str, range(len(kinds)))), ("001",), scores, evidence, np.full(scores.shape, "a b", object)
+    )
+    rejector = Rejector.fit("confidence", HeldOut(table, right, kinds, is_noise), RejectionSettings())
+    accepted = rejector.scores(table) > rejector.threshold
+    assert accepted[right].mean() > 0.97
+    assert accepted[is_noise].sum() <= 1

@@ -15,6 +15,7 @@ EVIDENCE = (
     *("likeness", "least_likeness", "over_rivals", "agreement"),
 )
 OF_SENTENCES = "weakest_word", "unexplained"  # other words around a sentence take it out of the grammar
+FLOOR = "least_over_silence"  # a parameter: under it, a sentence is taken for noise
 WIDEST_MARGIN = 1e4
 # Held-out words are few, so on standardised evidence the weights are held near an equal share of this total.
 PRIOR_TOTAL, PRIOR_STRENGTH = 4.0, 1e-3
@@ -56,7 +57,8 @@ def fit(held_out: ScoreTable, right: Array, weights: Array) -> Parameters:
 
 def confidence(parameters: Parameters, table: ScoreTable) -> Array:
     inputs = _inputs(table, parameters["columns"].tolist(), parameters.get("widest", np.inf))
-    return sigmoid(inputs @ parameters["slopes"] + parameters["bias"])
+    sure = sigmoid(inputs @ parameters["slopes"] + parameters["bias"])
+    return sure * (table.evidence["over_silence"] >= parameters[FLOOR]) if FLOOR in parameters else sure
 
 
 def _inputs(table: ScoreTable, columns: list[str], widest: Array | float = np.inf) -> Array:

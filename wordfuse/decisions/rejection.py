@@ -74,6 +74,16 @@ class HeldOut:
         spread = odds.std(ddof=1) * np.sqrt(1 + 1 / len(odds))
         return float(sigmoid(min(odds.mean() + stdtrit(len(odds) - 1, SPARED) * spread, np.quantile(odds, SPARED))))
 
+    def noise_floor(self) -> Parameters:
+        """Among so many sentences some short one fits any noise, but it is hardly likelier than silence.
+
+        Left to the threshold, the few worst noises would decide how many right answers are rejected.
+        """
+        if self.table.sentences is None or not (noise := self.groups("noise")) or not self.right.any():
+            return {}
+        over = self.table.evidence["over_silence"]
+        return {confidence.FLOOR: np.minimum(over[noise[0]].max() + 1e-3, np.quantile(over[self.right], SPARED))}
+
     def weights(self, intruders: float) -> Array:
         """Such that intruders have that share of the whole, and quiet and noise count alike."""
         shares = {kind: share for kind, share in INTRUDER_SHARES.items() if self.groups(kind)}
@@ -104,6 +114,7 @@ class Rejector:
         parameters: Parameters = {}
         if method == "confidence":
             parameters = confidence.fit(held_out.table, held_out.right, held_out.weights(settings.intruders / 100))
+            parameters = {**parameters, **held_out.noise_floor()}
         unset = cls(method, parameters, -np.inf, np.zeros(1))
         scores = unset.scores(held_out.table)
         # A new intruder beats the k-th highest of n with probability k / (n + 1).
