@@ -56,7 +56,7 @@ def test_a_copy_of_a_step_does_the_work_and_an_edit_redoes_what_it_made(mine):
     assert pending(mine, *AUDIO, "--stop-stage=3") == set()
     (mine / "local/kept.py").write_text("CEPSTRA = 6\n")
     assert "feats/mfcc/clean" in pending(mine, *AUDIO)
-    replace(mine / copy, "AudioFeatures(sound.data,", "AudioFeatures(sound.dtaa,")
+    replace(mine / copy, "sound.data, description,", "sound.dtaa, description,")
     assert re.search(r"03_audio_features.py:\d+ failed: AttributeError", command(mine / "run.sh", fails=True))
 
 

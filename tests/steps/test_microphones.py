@@ -73,7 +73,10 @@ def test_a_word_of_the_lexicon_is_recognised_without_recordings(done):
 def test_a_microphone_that_is_not_there_is_named(done):
     assert "this corpus has 4" in done.run("--dry-run", "--systems", "mic5", fails=True)
     assert "room.simulate=true" in done.run("--dry-run", "--set", "room.simulate=false", fails=True)
-    assert "needs phone models" in done.run("--dry-run", "--set", "corpus.lexicon=", fails=True)
+
+
+def test_phone_models_of_isolated_words_ask_for_a_lexicon(recipe):
+    assert "needs phone models" in recipe.start("--systems=phones", "--set=corpus.lexicon=", fails=True)
 
 
 def test_measured_responses_replace_the_simulation(recipe, tmp_path):
