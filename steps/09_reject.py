@@ -29,6 +29,10 @@ class FitRejection(Task):
         rejector.save(out.folder)
         if not (held_out.shows(self.settings.false_alarm / 100) or held_out.groups("talk")):
             out.note(TOO_FEW)
+        elif held_out.table.sentences is None and held_out.shows(rate := self.settings.false_alarm / 100):
+            accepted = rejector.scores(held_out.table) > rejector.threshold
+            if (let_in := accepted[held_out.groups("left out")[0]].mean()) > 2 * rate:
+                out.note(f"to spare right answers, {out.final.parent} lets in {let_in:.0%} of held-out other words")
         print(*rejector.summary(held_out), sep="\n")
 
 

@@ -96,3 +96,14 @@ def test_noise_that_fits_a_short_sentence_does_not_cost_the_right_ones():
     accepted = rejector.scores(table) > rejector.threshold
     assert accepted[right].mean() > 0.97
     assert accepted[is_noise].sum() <= 1
+
+
+@pytest.mark.parametrize(("false_alarm", "accepted"), [(5, 0.95), (1, 0.75)])
+def test_words_that_cannot_be_told_from_commands_cost_only_so_many_right_answers(false_alarm, accepted):
+    kinds = np.repeat(["command", "left out", "talk"], [400, 100, 200])
+    fit = np.random.default_rng(0).normal(np.repeat([0, -0.5, -9], [400, 100, 200]))
+    words = tuple(map(str, range(30)))
+    table = ScoreTable(tuple(map(str, range(700))), words, np.zeros((700, 30)), {"fit": fit})
+    held_out = HeldOut(table, kinds == "command", kinds, np.zeros(700, bool))
+    rejector = Rejector.fit("confidence", held_out, RejectionSettings(false_alarm=false_alarm))
+    assert np.mean(rejector.scores(table)[:400] > rejector.threshold) == pytest.approx(accepted, abs=0.005)

@@ -28,6 +28,7 @@ TALK_FALSE_ALARMS = 0.9  # likewise; whole words are let in more often than exce
 # Fewer left-out words, or recordings of them, give a false-alarm rate that swings with which words they are.
 TELLING_VOCABULARY, TELLING_RECORDINGS = 20, 60
 SPARED = 0.01  # of right answers, which may be lost to keep out words that are so few
+TRADED = 0.05 * 0.05  # ... and for more, this over the false-alarm rate, so that a stricter rate may cost more
 TOO_FEW = "too few recordings can be held out to show the false-alarm rate, so the threshold is a cautious guess"
 
 
@@ -60,14 +61,15 @@ class HeldOut:
         """Whether there are enough left-out words to choose a threshold for that false-alarm rate on."""
         return rate * (1 + min((rows.sum() for rows in self.groups("left out")), default=-1)) >= 1
 
-    def highest_threshold(self, confidences: Array) -> float:
-        """That the left-out words may ask for: any, if they are telling, and else one that spares the right answers."""
+    def highest_threshold(self, confidences: Array, rate: float) -> float:
+        """That the left-out words may ask for: it spares most right answers, and nearly all if the words are few."""
         from scipy.special import logit, stdtrit  # slow to import
 
         left_out = self.groups("left out")
         is_large = self.table.sentences is None and len(self.table.words) >= TELLING_VOCABULARY
         if is_large and left_out and left_out[0].sum() >= TELLING_RECORDINGS:
-            return 1.0
+            right = confidences[self.right & ~self.noisy]
+            return float(np.quantile(right, TRADED / rate)) if len(right) and rate > TRADED else 1.0
         if len(odds := logit(confidences[self.right & ~self.noisy].clip(1e-9, 1 - 1e-9))) < 3:
             return 0.0
         # Student's t gives where a new answer may fall, which with few answers is far under the lowest of them.
@@ -126,7 +128,7 @@ class Rejector:
             ):  # the few rows in quiet swing with which words they are, and noise steadies them
                 cuts[0] = _shared_threshold([scores[rows] for rows in words], rate)
             if talk or sentences:  # a sentence that is likelier wrong than right goes too, if the right ones allow it
-                cuts = [min(max(*cuts, EVEN_ODDS if sentences else 0), held_out.highest_threshold(scores))]
+                cuts = [min(max(*cuts, EVEN_ODDS if sentences else 0), held_out.highest_threshold(scores, rate))]
             cuts += [threshold_at(scores[rows], TALK_FALSE_ALARMS * rate) for rows in talk]
             if not talk and not enough:
                 cuts.append(EVEN_ODDS)
