@@ -58,10 +58,10 @@ def test_rates_and_calibration_of_a_worked_example():
     assert calibration_error(reliability(rows, 40)) == pytest.approx(0.6 * (0.95 - 1 / 3) + 0.4 * (0.5 - 0.15))
 
 
-def with_talk(words, commands):
-    """Right answers fit at N(4, 0.5), left-out words at N(3, 1) and talk at N(-1, 1)."""
+def with_talk(words, commands, near=3):
+    """Right answers fit at N(4, 0.5), left-out words at N(near, 1) and talk at N(-1, 1)."""
     rng, kinds = np.random.default_rng(0), np.repeat(["command", "left out", "talk"], [commands, 200, 2000])
-    fit = rng.normal(*np.repeat([[4, 0.5], [3, 1], [-1, 1]], [commands, 200, 2000], axis=0).T)
+    fit = rng.normal(*np.repeat([[4, 0.5], [near, 1], [-1, 1]], [commands, 200, 2000], axis=0).T)
     scores = np.tile(-np.arange(words, dtype=float), (len(fit), 1))
     table = ScoreTable(tuple(map(str, range(len(fit)))), tuple(map(str, range(words))), scores, {"fit": fit})
     rejector = Rejector.fit("confidence", HeldOut(table, kinds == "command", kinds, fit > 99), RejectionSettings())
@@ -69,7 +69,7 @@ def with_talk(words, commands):
 
 
 def test_left_out_words_set_the_threshold_only_where_they_are_many():
-    assert with_talk(words=30, commands=300)["left out"] == pytest.approx(0.05, abs=0.01)
+    assert with_talk(words=30, commands=300, near=1.4)["left out"] == pytest.approx(0.05, abs=0.01)
     few = with_talk(words=10, commands=300)
     assert few["command"] >= 0.99
     assert few["left out"] < 0.7

@@ -23,6 +23,7 @@ from wordfuse.textfiles import read_text, write_json
 FILE, FORMAT_VERSION = "graph.json", 1
 USUAL_MS = 10  # a frame of supplied features
 WIDER = 4  # times the beam, for another try where no whole sentence was within it
+UNPRUNED = 500  # nodes. Pruning so small a graph saves nothing, and can lose the best sentence
 LIST_BEAM = 0.7  # of the beam, is how far under the best a sentence on the list may be
 
 
@@ -89,7 +90,8 @@ class Decoder:
         settings, words = self.language.settings, self.model.hmm.words
         beam = settings.beam * self.model.hmm.emissions.language_weight
         banned = words.index(without) if without in self.model.hmm.topology.words else NO_WORD
-        for times in (1, WIDER, WIDER**3) if heard else ():
+        widths = (WIDER**3,) if len(self._trees.state) <= UNPRUNED else (1, WIDER, WIDER**3)
+        for times in widths if heard else ():
             assert heard
             search = Search(self._trees, times * beam, times * settings.most_active, banned).accept(heard.loglikes)
             if found := search.n_best(settings.n_best, LIST_BEAM * beam):

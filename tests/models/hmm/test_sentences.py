@@ -8,14 +8,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import logsumexp
 
+from wordfuse.features.description import Description
 from wordfuse.language.bigram import bigram
 from wordfuse.language.word_graph import WordGraph
+from wordfuse.models.decoder import Decoder, Heard, Language
 from wordfuse.models.hmm import search
 from wordfuse.models.hmm.baum_welch import train
 from wordfuse.models.hmm.beam import Search
+from wordfuse.models.hmm.gaussian import Gaussians
+from wordfuse.models.hmm.hmm import Hmm
 from wordfuse.models.hmm.prefix_trees import prefix_trees
 from wordfuse.models.hmm.topology import Topology
-from wordfuse.models.settings import HmmSettings
+from wordfuse.models.model import Model
+from wordfuse.models.settings import HmmSettings, SearchSettings
 
 WEIGHT, COST = 1.5, 0.7
 BIGRAM = bigram(["a b", "b b c", "c", "a"])
@@ -118,3 +123,11 @@ def test_training_finds_pauses_durations_and_pronunciations_from_transcripts_alo
     hmm, _ = train(examples, lexicon, settings)
     np.testing.assert_allclose(hmm.topology.stay, 1 - 1 / 8, atol=0.01)
     assert hmm.align("y x y", [said("-cbab-ca")])[0].tolist() == np.repeat([0, 3, 2, 1, 2, 0, 3, 1], 8).tolist()
+
+
+def test_a_small_graph_keeps_a_sentence_that_begins_badly():
+    topology, loglikes = Topology.whole_word({"a": 2, "b": 2}, 0), np.zeros((6, 4), np.float32)
+    loglikes[0, 0] = loglikes[1:, 2:] = -300
+    graph = WordGraph([{"a": (1, 0), "b": (1, 0)}, {}], {1: 0})
+    model = Model(Description(kind="supplied"), 1, None, Hmm(topology, Gaussians.flat_start(1)))
+    assert [*Decoder(model, Language(graph, SearchSettings())).n_best(Heard(loglikes, loglikes, 0.01))] == ["a"]
